@@ -1,0 +1,98 @@
+"""Deep Q-learning (Mnih et al. 2013, "Playing Atari with Deep Reinforcement Learning").
+
+    repeat:
+        with probability epsilon take a random action, otherwise argmax_a Q(s, a)
+        store (s, a, r, s') in the replay buffer
+        sample a batch, and set y = r + gamma max_a' Q(s', a'), or y = r where s' is terminal
+        take a gradient step on (y - Q(s, a))^2
+
+Later aids, each a parameter: a target network (Mnih et al. 2015; ours follows by Polyak averaging),
+double Q-learning (van Hasselt et al. 2016), a dueling head (Wang et al. 2016) and n-step returns.
+The network has layer normalisation, and the optimiser is Adam.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from rl.agents.base import Agent, Outputs, act_and_replay
+from rl.catalog.params import DQNParams
+from rl.parts.collector import Collector
+from rl.parts.distributions import IMPOSSIBLE, chosen
+from rl.parts.experience import mean_over
+from rl.parts.native import Noise, Step
+from rl.parts.networks import follow, mlp, target_of
+from rl.parts.optimiser import Adam
+from rl.runtime.spaces import Spaces
+
+
+class QNetwork(nn.Module):
+    def __init__(self, features: int, actions: int, params: DQNParams) -> None:
+        super().__init__()
+        self._dueling = params.dueling
+        self.network = mlp(features, params.critic_hidden, actions + params.dueling, layer_norm=True)
+
+    def forward(self, features: Tensor) -> Tensor:
+        outputs: Tensor = self.network(features)
+        if not self._dueling:
+            return outputs
+        value, advantages = outputs[:, :1], outputs[:, 1:]
+        return value + advantages - advantages.mean(1, keepdim=True)
+
+
+class DQN(Agent):
+    params: DQNParams
+
+    def __init__(self, params: DQNParams, spaces: Spaces, seed: int) -> None:
+        super().__init__(params, spaces, seed)
+        actions, copies = spaces.action.outputs, params.env_copies
+        self.q = QNetwork(spaces.features, actions, params)
+        self.target_q = target_of(self.q) if params.target_network else None
+        self.optimiser = Adam(self.q)
+        self.whim = nn.Buffer(torch.zeros(copies, actions))
+        self.whim_steps = nn.Buffer(torch.zeros(copies, 1))
+        self.act = Step(self._act, Noise("uniform", copies, 2), Noise("uniform", copies, actions))
+        self.update = Step(self._update, Noise("uniform", params.batch_size))
+
+    def iterate(self, collector: Collector) -> Outputs:
+        return act_and_replay(self, collector, self.act, self.update) | {"epsilon": self._epsilon()}
+
+    def serve(self, inputs: list[Tensor]) -> Outputs:
+        q = self.q(self.encoder(inputs))
+        action, q_values = self._best(q, inputs), q * self.reward_unit.size
+        return {"action": action[:, None], "q_values": q_values, "value": chosen(q_values, action)}
+
+    @torch.no_grad()
+    def _act(self, coins: Tensor, random_scores: Tensor) -> Outputs:
+        inputs = self.experience.inputs(self.experience.latest())
+        coin, length = coins.float().split(1, dim=1)
+        # P(length >= n) = 1 / n, up to the limit. Starting less often keeps the share of random steps at epsilon.
+        epsilon, mean_length = self._epsilon(), sum(1 / n for n in range(1, self.params.longest_exploration + 1))
+        starts = (self.whim_steps < 1) & (coin < epsilon / (epsilon + mean_length * (1 - epsilon)))
+        self.whim.copy_(torch.where(starts, random_scores, self.whim))
+        steps = torch.where(starts, (1 / length).clamp(max=self.params.longest_exploration), self.whim_steps)
+        scores = torch.where(steps >= 1, self.whim, self.q(self.encoder(inputs)))
+        self.whim_steps.copy_((steps - 1).clamp(min=0))
+        return {"action": self._best(scores, inputs)[:, None]}
+
+    def _update(self, picks: Tensor) -> Outputs:
+        params = self.params
+        batch = self.experience.sample(picks, params.gamma, params.n_steps)
+        with torch.no_grad():
+            next_features = self.encoder(batch.next_inputs)
+            next_q = (self.target_q or self.q)(next_features)
+            next_action = self._best(self.q(next_features) if params.double_q else next_q, batch.next_inputs)
+            y = batch.reward / self.reward_unit.size + batch.discount * chosen(next_q, next_action)
+        q = chosen(self.q(self.encoder(batch.inputs)), batch.action[:, 0])
+        loss = mean_over(batch.acted, (y - q).square())
+        self.optimiser.minimise(loss, params.learning_rate)
+        if self.target_q:
+            follow(self.target_q, self.q, params.tau)
+        return {"critic_loss": loss, "mean_q": mean_over(batch.acted, q) * self.reward_unit.size}
+
+    def _best(self, scores: Tensor, inputs: list[Tensor]) -> Tensor:
+        """The legal action with the highest score."""
+        return (torch.where(inputs[-1], scores, IMPOSSIBLE) if self.spaces.masked else scores).argmax(1)
+
+    def _epsilon(self) -> Tensor:
+        remaining = (1 - (self.steps + 1) / (self.params.exploration_steps + 1)).clamp(min=0)
+        return self.params.final_epsilon + (1 - self.params.final_epsilon) * remaining

@@ -1,0 +1,1 @@
+"""Which algorithms exist, what each needs, and its parameters and defaults. No torch."""

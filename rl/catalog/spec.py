@@ -1,0 +1,65 @@
+"""What a user asks for."""
+
+from typing import Annotated, Any, Literal, Union
+
+from pydantic import BeforeValidator, Field, JsonValue, field_validator
+
+from rl.catalog import limits
+from rl.catalog.algorithms import ALGORITHMS
+from rl.catalog.strict import Strict
+from rl.errors import brief, suggestion
+
+Engine = Literal["auto", "eager", "native"]
+StepCount = Annotated[int, Field(ge=1, le=limits.MAX_STEPS)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+# Shown as each algorithm's model, but checked only once the algorithm is known.
+_any_params: Any = Union[tuple(algorithm.params for algorithm in ALGORITHMS.values())]  # noqa: UP007
+AnyParams = Annotated[dict[str, JsonValue], BeforeValidator(lambda given: given, json_schema_input_type=_any_params)]
+
+
+class Budget(Strict):
+    """When a job ends: at whichever of these comes first."""
+
+    steps: StepCount | None = None
+    """Environment steps to train for. With `max_seconds` and no `steps` there is no step limit."""
+    max_seconds: Annotated[float, Field(gt=0, le=limits.MAX_SECONDS)] | None = None
+    """Running time over all attempts. Waiting does not count."""
+    target_return: float | None = None
+    """Stop once a policy averages this return, and does so again on fresh episodes."""
+
+
+class Spec(Budget):
+    """What to train. Only `env` is required."""
+
+    env: Annotated[str, Field(min_length=1, max_length=200)]
+    """An id from `GET /v1/environments`."""
+    env_params: dict[str, JsonValue] = {}
+    """Arguments for the environment's constructor."""
+    algorithm: Annotated[str, Field(json_schema_extra={"enum": list(ALGORITHMS)})] | None = None
+    """By default, the one that suits the environment."""
+    params: AnyParams = {}
+    """The algorithm's parameters."""
+    seed: Seed = 0
+    """Decides all that is random."""
+    max_episode_steps: Annotated[int, Field(ge=1, le=limits.MAX_EPISODE_STEPS)] | None = None
+    """Episodes are cut off here. By default the environment's own limit, or 1,000 where it has none."""
+    eval_every: StepCount | None = None
+    """Steps between checks of the policy. By default a few episodes' worth."""
+    eval_episodes: Annotated[int, Field(ge=1, le=limits.MAX_EVAL_EPISODES)] = 20
+    """Episodes behind each score."""
+    engine: Engine = "auto"
+    """`native` compiles the learning steps first, `eager` never does, and `auto` switches once they are compiled."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where the networks learn. `auto` is the CPU, which is faster for networks of this size."""
+    threads: Annotated[int, Field(ge=1, le=limits.MAX_THREADS)] = 1
+    """Compute threads. More than one pays only for wide networks."""
+
+    @field_validator("algorithm")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name not in ALGORITHMS:
+            raise ValueError(
+                f"expected one of {', '.join(ALGORITHMS)}; got {brief(name)}.{suggestion(name, ALGORITHMS)}"
+            )
+        return name

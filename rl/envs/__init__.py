@@ -1,0 +1,1 @@
+"""Which environments exist, and how to make, try and step them. No torch."""

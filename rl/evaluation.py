@@ -1,0 +1,105 @@
+"""Scores policies on fresh episodes, keeps the best, and says when the target is reached."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rl.envs.copies import Copies
+from rl.runtime.policy import Policy
+from rl.runtime.score import Score
+
+MOST_COPIES = 20
+
+
+def play(policy: Policy, copies: Copies, seeds: Sequence[int]) -> list[float]:
+    """The return of one episode for each seed, in the mode that the policy is served in."""
+    random = None if policy.manifest.deterministic else np.random.default_rng(seeds)
+    returns = [0.0] * len(seeds)
+    waiting = list(enumerate(seeds))[::-1]
+    playing: dict[int, int] = {}  # From each busy copy to its episode.
+    width = min(len(copies), len(seeds))
+    inputs = [batch[:width] for batch in copies.inputs]
+    while waiting or playing:
+        for index in range(width) if waiting else ():
+            if waiting and index not in playing:
+                playing[index], seed = waiting.pop()
+                copies.reset(index, seed)
+        copies.check()
+        actions = copies.split(policy.act(inputs, random)["action"])
+        for index, episode in list(playing.items()):
+            reward, _, ended = copies.step(index, actions[index])
+            returns[episode] += reward
+            if ended:
+                del playing[index]
+    return returns
+
+
+@dataclass(frozen=True)
+class Scored:
+    policy: Policy
+    score: Score
+
+
+class Judge:
+    """Every episode that it plays has a seed that no other has, drawn from `random`."""
+
+    def __init__(
+        self, copies: Copies, random: np.random.Generator, *, episodes: int, target: float | None, best: Scored | None
+    ) -> None:
+        self._copies, self._random, self._episodes = copies, random, episodes
+        self._target = math.inf if target is None else target
+        self.best = best
+        self.reached_target = False
+
+    def consider(self, policy: Policy, training_returns: Sequence[float], *, is_last: bool = False) -> Score:
+        """Score a policy, and make it the best if it beats the best so far or is confirmed at the target.
+
+        Scoring can cost more than learning does, so a policy plays a fifth of its episodes first, and
+        the rest only if those are promising. On the way to a target, the first policy is just a stopgap.
+        The job's last policy plays all, and wins a tie.
+        """
+        to_beat = self.best.score.mean_return if self.best else -math.inf
+
+        def is_better(returns: list[float]) -> bool:
+            mean = Score.of(returns).mean_return
+            return mean > to_beat or (is_last and mean == to_beat)
+
+        def meets_target(returns: list[float]) -> bool:
+            return Score.of(returns).mean_return >= self._target
+
+        returns = self._play(policy, math.ceil(self._episodes / 5))
+        # Training samples its actions, so its returns tell for free whether sampling is worth a try.
+        if policy.can_sample and _clearly_beats(training_returns, returns):
+            returns += self._play(policy, self._episodes - len(returns))
+            sampling = Policy(policy.manifest.model_copy(update={"deterministic": False}), policy.graph)
+            if _clearly_beats(sampled := self._play(sampling, self._episodes), returns):
+                policy, returns = sampling, sampled
+        is_stopgap = self.best is None and self._target < math.inf
+        if is_last or meets_target(returns) or (is_better(returns) and not is_stopgap):
+            returns += self._play(policy, self._episodes - len(returns))
+        if meets_target(returns):
+            confirmation = self._play(policy, self._episodes)
+            self.reached_target = meets_target(confirmation)
+            returns += confirmation
+        score = Score.of(returns)
+        if self.reached_target or is_better(returns):
+            self.best = Scored(policy, score)
+        return score
+
+    def held_out_score(self) -> Score:
+        assert self.best is not None
+        return Score.of(self._play(self.best.policy, self._episodes), held_out=True)
+
+    def _play(self, policy: Policy, episodes: int) -> list[float]:
+        return play(policy, self._copies, self._random.integers(2**31, size=episodes).tolist())
+
+
+def _clearly_beats(returns: Sequence[float], others: Sequence[float]) -> bool:
+    """Whether one mean is higher by over three standard errors of the difference."""
+    if min(len(returns), len(others)) < 2:
+        return False
+    first, second = Score.of(returns), Score.of(others)
+    error = math.hypot(first.standard_error or 0, second.standard_error or 0)
+    return first.mean_return - second.mean_return > 3 * error

@@ -1,0 +1,37 @@
+"""Multilayer perceptrons, and target copies of them."""
+
+import copy
+import itertools
+from collections.abc import Sequence
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+def mlp(
+    inputs: int, hidden: Sequence[int], outputs: int, *, layer_norm: bool = False, output_scale: float = 1.0
+) -> nn.Sequential:
+    """Layer normalisation keeps bootstrapped values from running away. A small `output_scale` starts a policy flat."""
+    widths = [inputs, *hidden]
+    layers: list[nn.Module] = []
+    for before, after in itertools.pairwise(widths):
+        layers += [nn.Linear(before, after), *([nn.LayerNorm(after)] if layer_norm else []), nn.ReLU()]
+    last = nn.Linear(widths[-1], outputs)
+    with torch.no_grad():
+        last.weight *= output_scale
+        last.bias.zero_()
+    return nn.Sequential(*layers, last)
+
+
+def target_of(network: Network) -> Network:
+    return copy.deepcopy(network).requires_grad_(False)
+
+
+@torch.no_grad()
+def follow(target: nn.Module, network: nn.Module, tau: Tensor | float) -> None:
+    """Polyak averaging: move the target a share `tau` of the way to the network."""
+    for behind, ahead in zip(target.parameters(), network.parameters(), strict=True):
+        behind.lerp_(ahead, tau)

@@ -1,0 +1,39 @@
+"""Adam (Kingma and Ba 2015), with all its state in tensors so that a whole update can be traced."""
+
+import torch
+from torch import Tensor, nn
+
+BETAS = (0.9, 0.999)
+EPSILON = 1e-8
+
+
+class Adam(nn.Module):
+    steps: Tensor
+    mean: Tensor
+    mean_square: Tensor
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        # Looked up at each step, because tracing swaps the network's tensors.
+        self._weights = network.parameters
+        # Flat moments make this a dozen operations however many layers there are.
+        size = sum(weight.numel() for weight in network.parameters())
+        self.steps = nn.Buffer(torch.zeros(()))
+        self.mean = nn.Buffer(torch.zeros(size))
+        self.mean_square = nn.Buffer(torch.zeros(size))
+
+    def minimise(self, loss: Tensor, rate: Tensor | float, max_norm: Tensor | float | None = None) -> None:
+        """One step down the gradient of `loss`. No other network's gradient is computed."""
+        weights = list(self._weights())
+        gradient = torch.cat([part.flatten() for part in torch.autograd.grad(loss, weights)])
+        with torch.no_grad():
+            if max_norm is not None:
+                gradient = gradient * (max_norm / (gradient.norm() + EPSILON)).clamp(max=1)
+            self.steps += 1
+            self.mean.lerp_(gradient, 1 - BETAS[0])
+            self.mean_square.lerp_(gradient.square(), 1 - BETAS[1])
+            step_size = rate / (1 - BETAS[0] ** self.steps)
+            spread = (self.mean_square / (1 - BETAS[1] ** self.steps)).sqrt() + EPSILON
+            changes = (step_size * self.mean / spread).split([weight.numel() for weight in weights])
+            for weight, change in zip(weights, changes, strict=True):
+                weight.sub_(change.view_as(weight))

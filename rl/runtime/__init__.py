@@ -1,0 +1,1 @@
+"""A saved policy: its files, observations in, actions out. No torch."""

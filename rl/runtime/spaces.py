@@ -1,0 +1,212 @@
+"""Gymnasium's spaces as plain data, which can be stored, shown and compared without the environment."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property, reduce
+from operator import getitem
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+Array = NDArray[Any]
+Path = tuple[str | int, ...]
+
+
+class _Data(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+class _Array(_Data):
+    """A space whose members are arrays: a leaf of an observation, or an action."""
+
+    type: str
+    shape: tuple[int, ...]
+    dtype: str
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def numpy_dtype(self) -> np.dtype[Any]:
+        return np.dtype(self.dtype)
+
+    @property
+    def features(self) -> int:
+        """Network inputs that encode it."""
+        return self.size
+
+
+class Box(_Array):
+    """Numbers between bounds."""
+
+    type: Literal["Box"] = "Box"
+    low: JsonValue
+    """One number for all elements, or one for each; `null` is no bound."""
+    high: JsonValue
+
+    @property
+    def bounds(self) -> tuple[Array, Array]:
+        """Each element's lowest and highest value, flat, and infinite where there is none."""
+
+        def flat(bound: JsonValue, absent: float) -> Array:
+            return np.broadcast_to(np.nan_to_num(np.array(bound, float), nan=absent), self.shape).flatten()
+
+        return flat(self.low, -np.inf), flat(self.high, np.inf)
+
+    @property
+    def is_bounded(self) -> bool:
+        return bool(np.isfinite(self.bounds).all())
+
+    @property
+    def outputs(self) -> int:
+        return self.size
+
+
+class _Choices(_Array):
+    """An array whose every element is one of a few consecutive integers."""
+
+    @property
+    def counts(self) -> Array:
+        """How many values each element can take, flat."""
+        raise NotImplementedError
+
+    @property
+    def firsts(self) -> Array:
+        """The lowest value of each element, flat."""
+        raise NotImplementedError
+
+    @property
+    def features(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def outputs(self) -> int:
+        """Network outputs that score its values. Each element gets as many as the one with the most."""
+        return self.size * int(self.counts.max())
+
+
+class Discrete(_Choices):
+    """One integer from `start` to `start + n - 1`."""
+
+    type: Literal["Discrete"] = "Discrete"
+    shape: tuple[int, ...] = ()
+    dtype: str = "int64"
+    n: int
+    start: int = 0
+
+    @property
+    def counts(self) -> Array:
+        return np.array([self.n])
+
+    @property
+    def firsts(self) -> Array:
+        return np.array([self.start])
+
+
+class MultiDiscrete(_Choices):
+    """An array of Discrete values. `nvec` and `start` are flat."""
+
+    type: Literal["MultiDiscrete"] = "MultiDiscrete"
+    nvec: list[int]
+    start: list[int]
+
+    @property
+    def counts(self) -> Array:
+        return np.array(self.nvec)
+
+    @property
+    def firsts(self) -> Array:
+        return np.array(self.start)
+
+
+class MultiBinary(_Choices):
+    """An array of zeros and ones."""
+
+    type: Literal["MultiBinary"] = "MultiBinary"
+    dtype: str = "int8"
+
+    @property
+    def counts(self) -> Array:
+        return np.full(self.size, 2)
+
+    @property
+    def firsts(self) -> Array:
+        return np.zeros(self.size, np.int64)
+
+    @property
+    def features(self) -> int:
+        return self.size
+
+
+class Dict(_Data):
+    """Spaces by name."""
+
+    type: Literal["Dict"] = "Dict"
+    spaces: dict[str, "Space"]
+
+
+class Tuple(_Data):
+    """Spaces by position."""
+
+    type: Literal["Tuple"] = "Tuple"
+    spaces: list["Space"]
+
+
+Choices = Discrete | MultiDiscrete | MultiBinary
+Leaf = Box | Choices
+Space = Annotated[Leaf | Dict | Tuple, Field(discriminator="type")]
+
+
+class Spaces(_Data):
+    """All that a policy and its callers must agree on."""
+
+    observation: Space
+    action: Annotated[Leaf, Field(discriminator="type")]
+    masked: bool = False
+    """Whether each observation comes with a mask of the legal actions."""
+
+    @cached_property
+    def leaves(self) -> dict[Path, Leaf]:
+        """The arrays that make up an observation. Everywhere else an observation is a list in this order."""
+        return dict(_leaves(self.observation, ()))
+
+    @cached_property
+    def input_names(self) -> list[str]:
+        """The ONNX graph's inputs."""
+        names = [".".join(map(str, ("observation", *path))) for path in self.leaves]
+        return [*names, "action_mask"] if self.masked else names
+
+    @property
+    def features(self) -> int:
+        return sum(leaf.features for leaf in self.leaves.values())
+
+    @property
+    def mask_size(self) -> int:
+        """A mask is flat: one flag for each value of the action's first element, then of its second, and so on."""
+        return int(self.action.counts.sum()) if self.masked and not isinstance(self.action, Box) else 0
+
+    def blank_inputs(self, *batch: int) -> list[Array]:
+        """Zeros in the shapes of a policy's inputs: the observation's leaves, then any mask."""
+        leaves = [np.zeros((*batch, *leaf.shape), leaf.dtype) for leaf in self.leaves.values()]
+        return [*leaves, np.zeros((*batch, self.mask_size), bool)] if self.masked else leaves
+
+
+def pick(observation: Any, path: Path) -> Any:
+    """The part of a nested observation that is at `path`."""
+    return reduce(getitem, path, observation)
+
+
+def _leaves(space: Space, path: Path) -> Iterator[tuple[Path, Leaf]]:
+    match space:
+        case Dict():
+            # Sorted, since neither JSON nor the databases promise to keep the order of keys.
+            for key in sorted(space.spaces):
+                yield from _leaves(space.spaces[key], (*path, key))
+        case Tuple():
+            for index, part in enumerate(space.spaces):
+                yield from _leaves(part, (*path, index))
+        case _:
+            yield path, space

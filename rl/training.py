@@ -1,0 +1,159 @@
+"""The one loop. It owns budget, evaluation and checkpoints for every agent, and yields what happens."""
+
+import logging
+import math
+import random
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from rl import checkpoint
+from rl.agents.base import Outputs
+from rl.agents.registry import build_agent
+from rl.catalog.plan import Plan
+from rl.catalog.spec import Engine
+from rl.engine import NativeSteps
+from rl.envs import registry
+from rl.envs.copies import Copies, Pulse
+from rl.errors import DivergedError, InvalidInputError
+from rl.evaluation import MOST_COPIES, Judge, Scored
+from rl.events import Checkpoint, Event, Finished, NewBest, Progress, Resume
+from rl.export import Exporter
+from rl.parts.collector import Collector
+from rl.runtime.policy import Policy
+from rl.runtime.spaces import Spaces
+
+logger = logging.getLogger(__name__)
+
+REPORT_SECONDS = 0.5
+
+
+class StopTraining(BaseException):
+    """Raised by the host's `pulse`, to have training save a checkpoint and end without a result."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Host:
+    """What the process that runs the loop provides."""
+
+    pulse: Pulse = lambda: None
+    checkpoint_seconds: float = math.inf
+    compiling: Callable[[], None] = lambda: None
+    """Says that no pulse will come for a while. So does `saving`."""
+    saving: Callable[[], None] = lambda: None
+    compile_later: Callable[[], None] = lambda: None
+    """Asks for the plan's steps to be compiled by another process."""
+
+
+def train(
+    plan: Plan, spaces: Spaces, make_env: Callable[[], registry.Env], resume: Resume, host: Host
+) -> Iterator[Event]:
+    """Ends with `Finished`, unless the host stops it. A fault raises an `RLError`."""
+    # Many simulators draw from these instead of from their own `np_random`.
+    stream = np.random.SeedSequence([plan.seed, resume.checkpoint.steps if resume.checkpoint else 0]).generate_state(1)
+    random.seed(int(stream[0]))
+    np.random.seed(stream)  # noqa: NPY002
+    with (
+        closing(Copies(make_env, spaces, plan.typed_params().env_copies, host.pulse)) as training_copies,
+        closing(Copies(make_env, spaces, min(plan.eval_episodes, MOST_COPIES), host.pulse)) as scoring_copies,
+    ):
+        run = _Run(plan, spaces, training_copies, scoring_copies, resume, host)
+        try:
+            yield from run.to_the_end()
+        except StopTraining:
+            yield from run.save()
+
+
+class _Run:
+    def __init__(
+        self, plan: Plan, spaces: Spaces, training: Copies, scoring: Copies, resume: Resume, host: Host
+    ) -> None:
+        self._plan, self._host = plan, host
+        self._agent = agent = build_agent(plan, spaces)
+        notes = checkpoint.restore(agent, resume.checkpoint.files) if resume.checkpoint else {}
+        if plan.device == "cuda" and not torch.cuda.is_available():
+            raise InvalidInputError("device: cuda was asked for, but this worker's torch finds no GPU.")
+        agent.move_to(torch.device(plan.device))
+        agent.pulse = host.pulse
+        self._engines: set[Engine] = set(notes.get("engines", []))
+        self._checked_at: int = notes.get("checked_at", 0)
+        self._collector = Collector(training, spaces, agent.experience, agent.random)
+        self._exporter = Exporter(agent, exporting=host.compiling)
+        best = Scored(Policy.from_files(resume.best.files), resume.best.score) if resume.best else None
+        # Its own stream, so that how often a policy is scored does not change what is learned.
+        episode_seeds = np.random.default_rng([plan.seed, self.steps, 1])
+        self._judge = Judge(scoring, episode_seeds, episodes=plan.eval_episodes, target=plan.target_return, best=best)
+        self._logged: dict[str, float] = {}
+        self._started = time.monotonic() - resume.seconds
+
+    @property
+    def steps(self) -> int:
+        return int(self._agent.steps)
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def to_the_end(self) -> Iterator[Event]:
+        plan, host, judge = self._plan, self._host, self._judge
+        seconds_before = self.seconds
+        native = NativeSteps(self._agent)
+        native.request(plan.engine, compiling=host.compiling, compile_later=host.compile_later)
+        self._started = time.monotonic() - seconds_before  # Waiting for a compiler is not running.
+        reported = saved = seconds_before
+        while not judge.reached_target:
+            if not (self.steps and self._is_spent()):
+                native.switch_if_ready()
+                self._engines.add(native.engine)
+                self._note(self._agent.iterate(self._collector))
+            is_last = self._is_spent()
+            if is_last or self.steps // plan.eval_every > self._checked_at // plan.eval_every:
+                yield from self._check(is_last)
+                reported = self.seconds
+            if is_last:
+                break
+            if self.seconds - reported >= REPORT_SECONDS:
+                yield self._progress()
+                reported = self.seconds
+            if self.seconds - saved >= host.checkpoint_seconds:
+                yield from self.save()
+                saved = self.seconds
+        yield from self.save()
+        yield Finished(judge.reached_target, judge.held_out_score())
+
+    def save(self) -> Iterator[Event]:
+        if self.steps:
+            yield self._progress()
+            self._host.saving()
+            notes = {"engines": sorted(self._engines), "checked_at": self._checked_at}
+            yield Checkpoint(self.steps, checkpoint.save(self._agent, notes))
+
+    def _is_spent(self) -> bool:
+        return self.steps >= (self._plan.steps or math.inf) or self.seconds >= (self._plan.max_seconds or math.inf)
+
+    def _note(self, logged: Outputs) -> None:
+        self._logged = {name: value.item() for name, value in logged.items()}
+        if not all(map(math.isfinite, self._logged.values())):
+            raise DivergedError
+
+    def _check(self, is_last: bool) -> Iterator[Event]:
+        judge, best_before = self._judge, self._judge.best
+        training_returns = [episode_return for episode_return, _ in self._collector.recent_episodes]
+        score = judge.consider(self._exporter.snapshot(), training_returns, is_last=is_last)
+        self._checked_at = self.steps
+        logger.info("%d steps: return %.6g over %d episodes.", self.steps, score.mean_return, score.episodes)
+        if judge.best and judge.best is not best_before:
+            yield NewBest(self.steps, judge.best.policy.to_files(), judge.best.score)
+        yield self._progress(eval_return=score.mean_return)
+
+    def _progress(self, **values: float) -> Progress:
+        if episodes := self._collector.recent_episodes:
+            returns, lengths = zip(*episodes, strict=True)
+            values |= {"episode_return": statistics.fmean(returns), "episode_length": statistics.fmean(lengths)}
+        engine = next(iter(self._engines)) if len(self._engines) == 1 else "auto"
+        return Progress(self.steps, self.seconds, self._logged | values, engine)
