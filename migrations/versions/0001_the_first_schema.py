@@ -1,0 +1,96 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "jobs",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("request_digest", sa.Text(), nullable=False),
+        sa.Column("env", sa.Text(), nullable=False),
+        sa.Column("algorithm", sa.Text(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("description", sa.JSON(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("cancel_requested", sa.Boolean(), nullable=False),
+        sa.Column("attempt", sa.BigInteger(), nullable=False),
+        sa.Column("deaths", sa.BigInteger(), nullable=False),
+        sa.Column("due_at", sa.DateTime(), nullable=True),
+        sa.Column("steps", sa.BigInteger(), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.Column("engine_used", sa.Text(), nullable=True),
+        sa.Column("checkpoint_steps", sa.BigInteger(), nullable=False),
+        sa.Column("checkpoint_keys", sa.JSON(), nullable=False),
+        sa.Column("policy_id", sa.Text(), nullable=True),
+        sa.Column("best_return", sa.Double(), nullable=True),
+        sa.Column("reached_target", sa.Boolean(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("started_at", sa.DateTime(), nullable=True),
+        sa.Column("finished_at", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("number", name="pk_jobs"),
+        sa.UniqueConstraint("id", name="uq_jobs_id"),
+        sa.UniqueConstraint("idempotency_key", name="uq_jobs_idempotency_key"),
+    )
+    op.create_index("ix_jobs_algorithm_number", "jobs", ["algorithm", "number"])
+    op.create_index("ix_jobs_env_number", "jobs", ["env", "number"])
+    op.create_index("ix_jobs_status_number", "jobs", ["status", "number"])
+
+    op.create_table(
+        "log_chunks",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_log_chunks_job_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("number", name="pk_log_chunks"),
+    )
+    op.create_index("ix_log_chunks_job_id_number", "log_chunks", ["job_id", "number"])
+
+    op.create_table(
+        "metrics",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("steps", sa.BigInteger(), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.Column("values", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_metrics_job_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("number", name="pk_metrics"),
+    )
+    op.create_index("ix_metrics_job_id_number", "metrics", ["job_id", "number"])
+
+    op.create_table(
+        "policies",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("steps", sa.BigInteger(), nullable=False),
+        sa.Column("keys", sa.JSON(), nullable=False),
+        sa.Column("deterministic", sa.Boolean(), nullable=False),
+        sa.Column("selection", sa.JSON(), nullable=False),
+        sa.Column("held_out", sa.JSON(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name="fk_policies_job_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("number", name="pk_policies"),
+        sa.UniqueConstraint("id", name="uq_policies_id"),
+    )
+    op.create_index("ix_policies_job_id_number", "policies", ["job_id", "number"])
+
+    op.create_table(
+        "deployments",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("policy_id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("updated_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["policy_id"], ["policies.id"], name="fk_deployments_policy_id"),
+        sa.PrimaryKeyConstraint("number", name="pk_deployments"),
+        sa.UniqueConstraint("name", name="uq_deployments_name"),
+    )
+    op.create_index("ix_deployments_policy_id", "deployments", ["policy_id"])

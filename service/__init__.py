@@ -1,0 +1,1 @@
+"""The HTTP API, and the database, storage and broker that it shares with the workers."""

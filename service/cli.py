@@ -1,0 +1,102 @@
+"""The `rlyard` command. Each command imports what it needs, so that `--help` is instant."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from service.backends import Backends
+
+app = typer.Typer(
+    help="Train reinforcement-learning policies and serve them. Each option is also a variable, such as RLYARD_PORT.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Host = Annotated[str | None, typer.Option(help="Address to listen on.", show_default="127.0.0.1")]
+Port = Annotated[int | None, typer.Option(help="Port to listen on.", show_default="8000")]
+DataDir = Annotated[Path | None, typer.Option(help="Where jobs and policies are kept.", show_default="./rlyard-data")]
+Slots = Annotated[int | None, typer.Option(help="Jobs that train at once.", show_default="one per core")]
+EnvModules = Annotated[
+    list[str] | None,
+    typer.Option("--env-module", help="A module or .py file that calls gymnasium.register. May be repeated."),
+]
+
+
+@app.command()
+def up(
+    host: Host = None, port: Port = None, data_dir: DataDir = None, slots: Slots = None, env_modules: EnvModules = None
+) -> None:
+    """Migrate, then run the API and a worker. No other server is needed."""
+    with _backends(host=host, port=port, data_dir=data_dir, slots=slots, env_modules=env_modules) as backends:
+        from service.local_worker import LocalWorker
+        from service.server import listen, serve
+
+        with listen(backends.settings) as listener, LocalWorker(backends.settings) as local:
+            serve(backends, listener, lambda: local.is_ready)
+
+
+@app.command()
+def api(host: Host = None, port: Port = None, data_dir: DataDir = None, env_modules: EnvModules = None) -> None:
+    """Migrate, then run the API alone."""
+    with _backends(host=host, port=port, data_dir=data_dir, env_modules=env_modules) as backends:
+        from service.server import listen, serve
+
+        with listen(backends.settings) as listener:
+            serve(backends, listener)
+
+
+@app.command()
+def worker(data_dir: DataDir = None, slots: Slots = None, env_modules: EnvModules = None) -> None:
+    """Migrate, then run a worker alone."""
+    from service.local_worker import WORKER_COMMAND
+
+    with _backends(data_dir=data_dir, slots=slots, env_modules=env_modules) as backends:
+        environment = os.environ | backends.settings.as_environment()
+    os.execve(WORKER_COMMAND[0], WORKER_COMMAND, environment)  # noqa: S606 (our own command)
+
+
+@app.command()
+def migrate(data_dir: DataDir = None) -> None:
+    """Create the database, or bring it up to date."""
+    with _backends(data_dir=data_dir):
+        typer.echo("The database is up to date.")
+
+
+@contextmanager
+def _backends(**options: Any) -> Iterator["Backends"]:
+    """Migrated back ends. Whatever an operator can get wrong ends the command with one line."""
+    # Before NumPy is imported, and inherited by every child. A job that asks for more threads sets them itself.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    os.environ["PYTHONSAFEPATH"] = "1"  # Or a service.py in the working directory would shadow ours.
+
+    from pydantic import ValidationError
+    from sqlalchemy.exc import ArgumentError, OperationalError
+
+    from rl.errors import cause, explain
+    from service import migrate as migration
+    from service.backends import Backends
+    from service.errors import ServiceError
+    from service.logs import configure_logging
+    from service.settings import Settings
+
+    configure_logging()
+    try:
+        settings = Settings(**{name: value for name, value in options.items() if value is not None})
+        try:
+            backends = Backends(settings)
+            migration.migrate(backends)
+        except (ArgumentError, OperationalError, OSError, ImportError, ValueError) as error:
+            raise ServiceError(f"The database, broker or storage could not be opened ({cause(error)}).") from None
+        try:
+            yield backends
+        finally:
+            backends.close()
+    except (ValidationError, ServiceError) as error:
+        typer.echo(f"rlyard: {explain(error.errors()) if isinstance(error, ValidationError) else error}", err=True)
+        raise typer.Exit(2) from None

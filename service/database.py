@@ -1,0 +1,98 @@
+"""Sessions, and column types that behave alike on SQLite and Postgres."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm import DeclarativeBase, Session, mapped_column
+
+
+class SafeText(sa.TypeDecorator[str]):
+    """Postgres refuses NUL, and both refuse lone surrogates. The write that records a failure must not fail."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value and value.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
+class UTCTime(sa.TypeDecorator[datetime]):
+    """SQLite drops time zones, so times are stored without one, in UTC."""
+
+    impl = sa.DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+Json = dict[str, Any]
+# Orders a table's rows and pages its list. Only INTEGER counts up by itself on SQLite.
+Serial = Annotated[int, mapped_column(sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True)]
+
+
+class Base(DeclarativeBase):
+    metadata = sa.MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map = {
+        str: SafeText,
+        int: sa.BigInteger,
+        float: sa.Double,
+        datetime: UTCTime,
+        Json: sa.JSON,
+        list[str]: sa.JSON,
+    }
+
+
+def new_id(kind: str) -> str:
+    return f"{kind}_{secrets.token_hex(10)}"
+
+
+def now(session: Session) -> datetime:
+    """The database's clock, which all machines share. SQLite's is this machine's."""
+    if session.get_bind().dialect.name == "sqlite":
+        return datetime.now(UTC)
+    time: datetime = session.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
+    return time.astimezone(UTC)
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        is_sqlite = url.startswith("sqlite")
+        options: Json = {"connect_args": {"timeout": 30}} if is_sqlite else {"pool_pre_ping": True}
+        self.engine = sa.create_engine(url, **options)
+        self._writer = self.engine.execution_options(sqlite_begin="BEGIN IMMEDIATE")
+        if is_sqlite:
+            sa.event.listen(self.engine, "connect", _configure_sqlite)
+            sa.event.listen(self.engine, "begin", _begin_sqlite)
+
+    def read(self) -> Session:
+        return Session(self.engine)
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """One transaction. On SQLite it takes the write lock first: an upgrade from reading would fail, not wait."""
+        with Session(self._writer, expire_on_commit=False) as session, session.begin():
+            yield session
+
+
+def _configure_sqlite(connection: Any, _: object) -> None:
+    connection.isolation_level = None  # The driver would start transactions too late.
+    connection.execute("PRAGMA foreign_keys = ON")
+
+
+def _begin_sqlite(connection: sa.Connection) -> None:
+    connection.exec_driver_sql(connection.get_execution_options().get("sqlite_begin", "BEGIN"))

@@ -1,0 +1,1 @@
+"""Deployments: names that point at policies."""

@@ -1,0 +1,1 @@
+"""The catalogues of environments and algorithms."""

@@ -1,0 +1,26 @@
+"""Errors that carry their HTTP status. `service.problems` turns them into answers."""
+
+from rl.errors import brief
+
+
+class ServiceError(Exception):
+    status = 500
+
+
+class ForbiddenError(ServiceError):
+    status = 403
+
+
+class NotFoundError(ServiceError):
+    status = 404
+
+    def __init__(self, kind: str, name: str) -> None:
+        super().__init__(f"There is no {kind} {brief(name)}.")
+
+
+class ConflictError(ServiceError):
+    status = 409
+
+
+class UnavailableError(ServiceError):
+    status = 503

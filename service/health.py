@@ -1,0 +1,44 @@
+"""Routes about the service itself."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi.responses import RedirectResponse
+from sqlalchemy import select
+
+from service import limits
+from service.errors import UnavailableError
+from service.jobs.models import Job
+from service.routing import AppBackends, held, make_router
+
+router = make_router("Service")
+
+
+@router.get("/", include_in_schema=False)
+async def home() -> RedirectResponse:
+    return RedirectResponse("docs")
+
+
+@router.get("/healthz")
+async def check_alive() -> dict[str, str]:
+    """The process answers."""
+    return {"status": "alive"}
+
+
+@router.get("/readyz")
+def check_ready(
+    backends: AppBackends, worker_is_ready: Annotated[Callable[[], bool], held("worker_is_ready")]
+) -> dict[str, str]:
+    """A job could be taken: the database answers and, under `rlyard up`, the worker has warmed up."""
+    with backends.database.read() as session:
+        session.execute(select(Job.number).limit(1))
+    if not worker_is_ready():
+        raise UnavailableError("The worker is starting.")
+    return {"status": "ready"}
+
+
+@router.get("/v1/limits")
+async def get_limits(backends: AppBackends) -> dict[str, int | float]:
+    """Every limit."""
+    settings = backends.settings
+    return limits.all_limits() | {"probe_seconds": settings.probe_seconds, "hang_seconds": settings.hang_seconds}

@@ -1,0 +1,1 @@
+"""Training jobs: submitted over HTTP, run by workers."""

@@ -1,0 +1,102 @@
+"""What users do with jobs."""
+
+import hashlib
+import json
+
+from sqlalchemy import select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from rl.catalog.plan import make_plan
+from rl.catalog.spec import Budget
+from rl.envs.description import Description
+from rl.errors import InvalidInputError
+from service.backends import Backends
+from service.database import new_id, now
+from service.deployments import logic as deployments
+from service.errors import ConflictError, NotFoundError
+from service.jobs import lifecycle
+from service.jobs.models import ACTIVE, Job, Status
+from service.jobs.schemas import JobSpec
+
+
+def find(session: Session, job_id: str, *, lock: bool = False) -> Job:
+    query = select(Job).where(Job.id == job_id)
+    if job := session.scalar(query.with_for_update() if lock else query):
+        return job
+    raise NotFoundError("job", job_id)
+
+
+def find_repeat(backends: Backends, spec: JobSpec, idempotency_key: str | None) -> str | None:
+    """The id of the job that an earlier request with this key made."""
+    if idempotency_key is None:
+        return None
+    with backends.database.read() as session:
+        job = session.scalar(select(Job).where(Job.idempotency_key == idempotency_key))
+    if job and job.request_digest != _digest(spec):
+        raise ConflictError(f"Idempotency-Key: it was used for job {job.id}, with a different body.")
+    return job.id if job else None
+
+
+def submit(backends: Backends, spec: JobSpec, description: Description, idempotency_key: str | None) -> str:
+    plan = make_plan(spec, description.spaces, description.max_episode_steps)
+    job = Job(
+        id=new_id("job"),
+        idempotency_key=idempotency_key,
+        request_digest=_digest(spec),
+        env=plan.env,
+        algorithm=plan.algorithm,
+        spec=spec.model_dump() | plan.model_dump(),
+        description=description.model_dump(mode="json"),
+    )
+    try:
+        with backends.database.write() as session:
+            if spec.deploy:
+                deployments.check_spaces(session, spec.deploy, description.spaces)
+            job.created_at = now(session)
+            lifecycle.enqueue(session, job, backends.settings.lease_seconds)
+            session.add(job)
+    except IntegrityError:
+        if twin := find_repeat(backends, spec, idempotency_key):
+            return twin
+        raise
+    backends.broker.wake_a_worker()
+    return job.id
+
+
+def cancel(backends: Backends, job_id: str) -> None:
+    with backends.database.write() as session:
+        lifecycle.request_cancel(session, find(session, job_id, lock=True))
+
+
+def resume(backends: Backends, job_id: str, budget: Budget) -> None:
+    with backends.database.write() as session:
+        job = find(session, job_id, lock=True)
+        if job.status in ACTIVE:
+            raise ConflictError(f"The job is {job.status}. Only one that has ended can be resumed.")
+        cleared = {"target_return": None} if job.reached_target else {}
+        job.spec = job.spec | cleared | budget.model_dump(exclude_none=True)
+        for field, used in [("steps", job.checkpoint_steps), ("max_seconds", job.seconds)]:
+            # A job that was stopped with its budget spent still has its policy to score.
+            is_spent = job.spec[field] is not None and job.spec[field] <= used
+            if is_spent and (job.status == Status.SUCCEEDED or field in budget.model_fields_set):
+                raise InvalidInputError(
+                    f"{field}: this is a total, so expected more than the {used:.10g} used; got {job.spec[field]:.10g}."
+                )
+        lifecycle.enqueue(session, job, backends.settings.lease_seconds)
+    backends.broker.wake_a_worker()
+
+
+def delete(backends: Backends, job_id: str) -> None:
+    with backends.database.write() as session:
+        job = find(session, job_id, lock=True)
+        if job.status == Status.RUNNING:
+            raise ConflictError("The job is running. Cancel it first.")
+        if names := deployments.names_using(session, job.id):
+            raise ConflictError(f"A policy of this job is used by these deployments: {', '.join(names)}.")
+        session.delete(job)
+    backends.storage.remove_folder(job.folder)
+
+
+def _digest(spec: JobSpec) -> str:
+    return hashlib.sha256(json.dumps(spec.model_dump(), sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,15 @@
+"""What the API refuses. The limits on a job's size are in `rl.catalog.limits`."""
+
+from rl.catalog import limits as job_limits
+
+MAX_ACT_BODY_BYTES = 2**25
+MAX_BODY_BYTES = 2**20
+MAX_OBSERVATIONS_PER_REQUEST = 10_000
+MAX_PAGE_SIZE = 1000
+MAX_WAIT_SECONDS = 3600
+MAX_LOG_BYTES_PER_ATTEMPT = 2**20
+MAX_ATTEMPTS_WITHOUT_PROGRESS = 3
+
+
+def all_limits() -> dict[str, float]:
+    return {name.lower(): value for name, value in (globals() | vars(job_limits)).items() if name.startswith("MAX_")}

@@ -1,0 +1,1 @@
+"""Policies: immutable snapshots from jobs, and the actions that they give."""

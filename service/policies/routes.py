@@ -1,0 +1,54 @@
+from typing import Annotated, Any
+
+from fastapi import Body, Query, Response
+from sqlalchemy import select
+
+from rl.runtime.manifest import GRAPH_FILE
+from service.paging import Page, fetch_page
+from service.policies import logic
+from service.policies.models import PolicyRecord
+from service.policies.schemas import Action, Actions, ActRequest, PolicyFilter, PolicyView
+from service.policies.serving import Serving
+from service.routing import AppBackends, held, make_router
+
+router = make_router("Policies", "/v1/policies")
+
+_EXAMPLES: dict[str, Any] = {
+    "One CartPole observation": {"value": {"observation": [0.01, 0.2, -0.03, 0.1]}},
+    "A batch, with details": {
+        "value": {"observations": [[0.01, 0.2, -0.03, 0.1], [0.0, -0.1, 0.08, 0.5]], "details": True}
+    },
+}
+ActBody = Annotated[ActRequest, Body(openapi_examples=_EXAMPLES)]
+AppServing = Annotated[Serving, held("serving")]
+
+
+class OnnxResponse(Response):
+    media_type = "application/octet-stream"
+
+
+@router.get("")
+def list_policies(backends: AppBackends, wanted: Annotated[PolicyFilter, Query()]) -> Page[PolicyView]:
+    """Newest first. A job leaves a policy each time it improves on its best."""
+    query = select(PolicyRecord).filter_by(**wanted.model_dump(include={"job_id"}, exclude_none=True))
+    with backends.database.read() as session:
+        return fetch_page(session, query, PolicyRecord.number, wanted, PolicyView.of)
+
+
+@router.get("/{policy_id}")
+def get_policy(backends: AppBackends, policy_id: str) -> PolicyView:
+    with backends.database.read() as session:
+        return PolicyView.of(logic.find(session, policy_id))
+
+
+@router.get("/{policy_id}/onnx", response_class=OnnxResponse)
+def download_onnx(backends: AppBackends, policy_id: str) -> Response:
+    """The very graph that `act` runs: a batch of raw observations in, and `action`, ready for `env.step`, out."""
+    graph = logic.read_files(backends, policy_id)[GRAPH_FILE]
+    return OnnxResponse(graph, headers={"Content-Disposition": f'attachment; filename="{policy_id}.onnx"'})
+
+
+@router.post("/{policy_id}/act", response_model=Action | Actions)
+async def act_with_policy(serving: AppServing, policy_id: str, request: ActBody) -> Response:
+    """The action for an observation, or for each of a batch."""
+    return await (await serving.policy(policy_id)).respond(request)

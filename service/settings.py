@@ -1,0 +1,55 @@
+"""Every setting. Each is also an environment variable, with the prefix RLYARD_."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Names = Annotated[list[str], NoDecode]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="RLYARD_", env_ignore_empty=True)
+
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=1, le=65_535)] = 8000
+    data_dir: Path = Path("rlyard-data")
+    database_url: str = ""
+    broker_url: str = ""
+    storage_url: str = ""
+    env_modules: Names = []
+    slots: Annotated[int, Field(ge=1)] = Field(default_factory=lambda: len(os.sched_getaffinity(0)))
+    lease_seconds: Annotated[Seconds, Field(ge=1)] = 15
+    checkpoint_seconds: Seconds = 30
+    probe_seconds: Seconds = 20
+    hang_seconds: Seconds = 60
+
+    @field_validator("env_modules", mode="before")
+    @classmethod
+    def _split(cls, given: Any) -> Any:
+        return [name.strip() for name in given.split(",") if name.strip()] if isinstance(given, str) else given
+
+    @field_validator("env_modules")
+    @classmethod
+    def _find_files(cls, modules: list[str]) -> list[str]:
+        for module in modules:
+            if module.endswith(".py") and not Path(module).is_file():
+                raise ValueError(f"there is no file {module}.")
+        return [str(Path(module).resolve()) if module.endswith(".py") else module for module in modules]
+
+    @model_validator(mode="after")
+    def _embed_by_default(self) -> Self:
+        self.data_dir = self.data_dir.expanduser().resolve()
+        self.database_url = self.database_url or f"sqlite:///{self.data_dir}/rlyard.sqlite"
+        self.broker_url = self.broker_url or f"sqla+sqlite:///{self.data_dir}/broker.sqlite"
+        self.storage_url = self.storage_url or f"{self.data_dir}/files"
+        return self
+
+    def as_environment(self) -> dict[str, str]:
+        """The variables that give another process these settings."""
+        return {
+            f"RLYARD_{name.upper()}": ",".join(value) if isinstance(value, list) else str(value) for name, value in self
+        }

@@ -1,0 +1,34 @@
+"""What a trainer and its supervisor say to each other, beside the events of `rl.events`."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from rl.catalog.plan import Plan
+from rl.events import Resume
+from rl.runtime.spaces import Spaces
+
+
+@dataclass(frozen=True)
+class Assignment:
+    plan: Plan
+    spaces: Spaces
+    resume: Resume
+    env_modules: list[str]
+    checkpoint_seconds: float
+
+
+class Signal(Enum):
+    STOP = auto()
+    """To the trainer: save a checkpoint and end."""
+    ALIVE = auto()
+    COMPILING = auto()
+    """The trainer's silence until its next message is no hang."""
+    SAVING = auto()
+    """Likewise, and a stop waits for it."""
+    COMPILE_LATER = auto()
+    STOPPED = auto()
+
+
+@dataclass(frozen=True)
+class Failed:
+    error: str
