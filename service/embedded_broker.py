@@ -12,8 +12,8 @@ _PEEK = sa.text(_OLDEST)
 _TAKE = sa.text(f"DELETE FROM kombu_message WHERE id = ({_OLDEST}) RETURNING payload")  # noqa: S608 (a constant)
 
 
-class Channel(kombu_sql.Channel):  # type: ignore[misc]
-    def _get(self, queue: str) -> Any:
+class Channel(kombu_sql.Channel):
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
         """Kombu's own takes the write lock for every poll, and keeps delivered rows for ever."""
         try:
             payload = self.session.scalar(_PEEK, {"queue": queue}) and self.session.scalar(_TAKE, {"queue": queue})
@@ -24,10 +24,10 @@ class Channel(kombu_sql.Channel):  # type: ignore[misc]
         return json.loads(payload)
 
 
-class Transport(kombu_sql.Transport):  # type: ignore[misc]
+class Transport(kombu_sql.Transport):
     Channel = Channel
     polling_interval = 0.02
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **_: Any) -> None:
         # Celery sends acknowledgements only between these calls, and gets no new message until it has.
         super().drain_events(connection, min(timeout or 0.1, 0.1))

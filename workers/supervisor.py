@@ -22,7 +22,9 @@ logger = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.1
 _LOG_SECONDS = 1.0
-_STOP_SECONDS = 1.0
+# How long a trainer that was told to stop may take to begin saving.
+_CANCEL_SECONDS = 1.0
+_SHUTDOWN_SECONDS = 5.0
 _BUSY_SECONDS = 1800.0
 
 # How an attempt ended: the write that records it.
@@ -124,7 +126,9 @@ class _Watch:
             with contextlib.suppress(OSError):
                 self._trainer.connection.send(Signal.STOP)
         if self._stop_requested_at is not None:
-            patience = self._hang_seconds if self._last_message is Signal.SAVING else _STOP_SECONDS
+            patience = _SHUTDOWN_SECONDS if self._shutdown.is_set() else _CANCEL_SECONDS
+            if self._last_message is Signal.SAVING:
+                patience = self._hang_seconds
             return self._attempt.release if min(silence, now - self._stop_requested_at) > patience else None
         if silence > (_BUSY_SECONDS if self._last_message in (Signal.COMPILING, Signal.SAVING) else self._hang_seconds):
             self._trainer.signal(signal.SIGUSR1)

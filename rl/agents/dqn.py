@@ -48,9 +48,7 @@ class DQN(Agent):
         self.q = QNetwork(spaces.features, actions, params)
         self.target_q = target_of(self.q) if params.target_network else None
         self.optimiser = Adam(self.q)
-        self.whim = nn.Buffer(torch.zeros(copies, actions))
-        self.whim_steps = nn.Buffer(torch.zeros(copies, 1))
-        self.act = Step(self._act, Noise("uniform", copies, 2), Noise("uniform", copies, actions))
+        self.act = Step(self._act, Noise("uniform", copies, 1), Noise("uniform", copies, actions))
         self.update = Step(self._update, Noise("uniform", params.batch_size))
 
     def iterate(self, collector: Collector) -> Outputs:
@@ -62,16 +60,9 @@ class DQN(Agent):
         return {"action": action[:, None], "q_values": q_values, "value": chosen(q_values, action)}
 
     @torch.no_grad()
-    def _act(self, coins: Tensor, random_scores: Tensor) -> Outputs:
+    def _act(self, coin: Tensor, random_scores: Tensor) -> Outputs:
         inputs = self.experience.inputs(self.experience.latest())
-        coin, length = coins.float().split(1, dim=1)
-        # P(length >= n) = 1 / n, up to the limit. Starting less often keeps the share of random steps at epsilon.
-        epsilon, mean_length = self._epsilon(), sum(1 / n for n in range(1, self.params.longest_exploration + 1))
-        starts = (self.whim_steps < 1) & (coin < epsilon / (epsilon + mean_length * (1 - epsilon)))
-        self.whim.copy_(torch.where(starts, random_scores, self.whim))
-        steps = torch.where(starts, (1 / length).clamp(max=self.params.longest_exploration), self.whim_steps)
-        scores = torch.where(steps >= 1, self.whim, self.q(self.encoder(inputs)))
-        self.whim_steps.copy_((steps - 1).clamp(min=0))
+        scores = torch.where(coin < self._epsilon(), random_scores, self.q(self.encoder(inputs)))
         return {"action": self._best(scores, inputs)[:, None]}
 
     def _update(self, picks: Tensor) -> Outputs:

@@ -57,10 +57,11 @@ class Params(Strict):
 class PPOParams(Params):
     """Parameters of `ppo`."""
 
+    learning_rate: LearningRate = 2e-3
     batch_size: BatchSize = 256
     env_copies: EnvCopies = 16
     policy_hidden: PolicyHidden = [64, 64]
-    rollout_steps: Annotated[int, Field(ge=2, le=65_536)] = 64
+    rollout_steps: Annotated[int, Field(ge=2, le=65_536)] = 128
     """Steps that each copy takes between two rounds of learning."""
     epochs: Annotated[int, Field(ge=1, le=1000)] = 10
     """Passes over each rollout."""
@@ -68,7 +69,7 @@ class PPOParams(Params):
     """Trades bias (0: one-step advantages) against variance (1: Monte Carlo)."""
     clip_range: Positive = 0.2
     """How far an action's probability ratio may leave 1 before its gradient stops."""
-    entropy_weight: Annotated[float, Field(ge=0, le=1e6)] = 0.0
+    entropy_weight: Annotated[float, Field(ge=0, le=1e6)] = 0.01
     """Bonus for a policy that stays random."""
     max_gradient_norm: Positive = 0.5
     """Longer gradients are scaled down to this length."""
@@ -91,7 +92,7 @@ class ReplayParams(Params):
     """Steps gathered before learning starts."""
     updates_per_step: Annotated[float, Field(gt=0, le=100)] = 0.25
     """Gradient steps for each environment step."""
-    n_steps: NSteps = 1
+    n_steps: NSteps = 3
     tau: Tau = 0.02
 
     @property
@@ -107,17 +108,16 @@ class DQNParams(ReplayParams):
 
     learning_rate: LearningRate = 2e-3
     n_steps: NSteps = 5
+    tau: Tau = 0.1
     target_network: bool = True
     """Bootstrap from a slowly moving copy of the network."""
     double_q: bool = True
     """Let the learned network choose the next action that the target network values."""
     dueling: bool = True
     """Learn Q as a state's value plus each action's advantage."""
-    exploration_steps: Steps = 10_000
+    exploration_steps: Steps = 5000
     """Steps over which the share of random actions falls from 1 to `final_epsilon`."""
-    longest_exploration: Annotated[int, Field(ge=1, le=1000)] = 20
-    """The most steps in a row that a random action is held for."""
-    final_epsilon: Fraction = 0.05
+    final_epsilon: Fraction = 0.1
     """Share of random actions after `exploration_steps`."""
 
 
@@ -128,7 +128,7 @@ class SACParams(ReplayParams):
     policy_hidden: PolicyHidden = [64, 64]
     updates_per_step: Annotated[float, Field(gt=0, le=100)] = 0.5
     """Gradient steps for each environment step."""
-    initial_temperature: Positive = 0.1
+    initial_temperature: Positive = 0.01
     """The entropy bonus's first weight, relative to normalised rewards. It is then learned."""
     target_entropy: Annotated[float, Field(ge=-100, le=100)] = -1.0
     """The entropy, per action dimension, that the temperature steers towards."""

@@ -88,8 +88,8 @@ class Copies:
         for (path, leaf), batch in self._leaves:
             try:
                 value = np.asarray(pick(observation, path) if path else observation)
-                # Assignment alone would broadcast a value of the wrong size.
-                batch[index] = value if value.shape == leaf.shape else _reshaped(value, leaf)
+                is_exact = value.shape == leaf.shape and value.dtype == batch.dtype
+                batch[index] = value if is_exact else _converted(value, leaf)
             except (ValueError, TypeError, LookupError, OverflowError) as error:
                 raise EnvironmentFaultError(
                     f"The environment emitted an observation that does not fit its space ({cause(error)})."
@@ -135,11 +135,14 @@ def mask_reader(env: Env) -> Callable[[Any], Array | None]:
     return read
 
 
-def _reshaped(value: Array, leaf: Leaf) -> Array:
-    """Forgives axes of length one, such as a scalar for the shape (1,), but not another layout."""
+def _converted(value: Array, leaf: Leaf) -> Array:
+    """Forgives another dtype and axes of length one. Assignment alone would also broadcast, round and wrap."""
     if value.squeeze().shape != tuple(length for length in leaf.shape if length != 1):
         raise ValueError(f"expected shape {leaf.shape}; got {value.shape}")
-    return value.reshape(leaf.shape)
+    converted = value.astype(leaf.dtype)
+    if converted.dtype.kind != "f" and (converted != value).any():
+        raise ValueError(f"expected {leaf.dtype} values; got {value[converted != value][0]}")
+    return converted.reshape(leaf.shape)
 
 
 def _validity(leaf: Leaf) -> tuple[Callable[[Array], Array], str]:

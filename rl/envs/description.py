@@ -87,7 +87,7 @@ def _convert(space: object, role: str) -> Space:
 
 
 def _bound(bound: Array) -> Any:
-    numbers = np.where(np.abs(bound.astype(float)) < _NO_BOUND, bound.astype(object), None)
+    numbers = np.where(np.abs(bound.astype(float)) < _NO_BOUND, bound, np.array(None))
     return numbers.flat[0] if bound.size and (bound == bound.flat[0]).all() else numbers.tolist()
 
 

@@ -38,10 +38,11 @@ def import_modules(modules: Sequence[str]) -> list[str]:
 def _import_file(path: Path) -> None:
     # Under its own name and with its folder on the path, so that "file:Class" entry points and sibling imports work.
     sys.path.insert(0, str(path.parent))
-    spec = importlib.util.spec_from_file_location(path.stem, path)
+    name = f"{path.stem}_env_module" if path.stem in sys.modules else path.stem
+    spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
     assert spec.loader is not None
-    module = sys.modules[path.stem] = importlib.util.module_from_spec(spec)
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
 
 
@@ -62,23 +63,22 @@ def make(spec: EnvSpec, params: dict[str, Any], max_episode_steps: int | None = 
     except InvalidInputError:
         raise
     except (Exception, SystemExit) as error:
-        missing = isinstance(error, gymnasium.error.DependencyNotInstalled)
-        hint = " rlyard's extras `box2d` and `mujoco` install those simulators." if missing else ""
-        raise EnvironmentFaultError(f"The environment could not be made ({cause(error)}).{hint}") from error
+        raise EnvironmentFaultError(f"The environment could not be made ({cause(error)}).") from error
 
 
 def _check_params(spec: EnvSpec, params: dict[str, Any]) -> None:
     """Catch the mistakes that constructors let through: "false" is true, and "9.8" fails only much later."""
+    for name in params:
+        if name == "render_mode":
+            raise InvalidInputError("env_params.render_mode: training never renders, so leave this out.")
+        if spec.id in STOCK_IDS and name.endswith(("_file", "_path")):
+            raise InvalidInputError(f"env_params: {brief(name)} is a path, which a stock environment may not be given.")
     if not params or spec.entry_point is None:
         return
     creator = load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
     known = inspect.signature(creator).parameters
     takes_anything = any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values())
     for name, value in params.items():
-        if name == "render_mode":
-            raise InvalidInputError("env_params.render_mode: training never renders, so leave this out.")
-        if spec.id in STOCK_IDS and name.endswith(("_file", "_path")):
-            raise InvalidInputError(f"env_params: {brief(name)} is a path, which a stock environment may not be given.")
         if name not in known:
             if takes_anything:
                 continue

@@ -45,5 +45,4 @@ class ActionMapping:
 def leaves_a_choice(space: Choices, masks: Array) -> Array:
     """For each flat mask, whether every element of the action keeps a legal value."""
     counts = space.counts
-    legal: Array = np.logical_or.reduceat(masks, counts.cumsum() - counts, axis=-1).all(axis=-1)
-    return legal
+    return np.asarray(np.logical_or.reduceat(masks, counts.cumsum() - counts, axis=-1).all(axis=-1))

@@ -76,8 +76,7 @@ def _schema(space: Space) -> CoreSchema:
         case MultiBinary():
             return _nested(_flag(), space.shape)
         case Box():
-            nested = _nested(_number(space.numpy_dtype), space.shape)
-            return _or_base64(nested, space) if space.dtype == "uint8" and len(space.shape) > 1 else nested
+            return _grid(space) if len(space.shape) > 1 else _nested(_number(space.numpy_dtype), space.shape)
 
 
 def _number(dtype: np.dtype[Any]) -> CoreSchema:
@@ -130,17 +129,29 @@ def _keyed(parts: dict[str, CoreSchema]) -> CoreSchema:
     return schemas.no_info_before_validator_function(check_keys, schemas.typed_dict_schema(fields))
 
 
-def _or_base64(nested: CoreSchema, image: Box) -> CoreSchema:
-    def read(given: Any, as_nested: schemas.ValidatorFunctionWrapHandler) -> Any:
-        if not isinstance(given, str):
-            return as_nested(given)
-        expected = f"expected the {image.size} bytes of a uint8 array of shape {image.shape}, in base64"
-        try:
-            data = base64.b64decode(given, validate=True)
-        except ValueError:
-            raise ValueError(f"{expected}; got {brief(given)}.") from None
-        if len(data) != image.size:
-            raise ValueError(f"{expected}; got {len(data)} bytes.")
-        return np.frombuffer(data, np.uint8).reshape(image.shape)
+def _grid(box: Box) -> CoreSchema:
+    """A Box of several axes. Its errors name the whole shape, since an image is easily sent in the other layout."""
 
-    return schemas.no_info_wrap_validator_function(read, nested)
+    def read(given: Any, as_nested: schemas.ValidatorFunctionWrapHandler) -> Any:
+        if isinstance(given, str) and box.dtype == "uint8":
+            return _from_base64(given, box)
+        shape, first = [], given
+        while isinstance(first, list):
+            shape.append(len(first))
+            first = first[0] if first else None
+        if tuple(shape) != box.shape:
+            raise ValueError(f"expected nested arrays of shape {box.shape}; got shape {tuple(shape)}.")
+        return as_nested(given)
+
+    return schemas.no_info_wrap_validator_function(read, _nested(_number(box.numpy_dtype), box.shape))
+
+
+def _from_base64(text: str, image: Box) -> Array:
+    expected = f"expected the {image.size} bytes of a uint8 array of shape {image.shape}, in base64"
+    try:
+        data = base64.b64decode(text, validate=True)
+    except ValueError:
+        raise ValueError(f"{expected}; got {brief(text)}.") from None
+    if len(data) != image.size:
+        raise ValueError(f"{expected}; got {len(data)} bytes.")
+    return np.frombuffer(data, np.uint8).reshape(image.shape)

@@ -54,7 +54,7 @@ class Policy:
         spaces = self.manifest.spaces
         details = {name: values.tolist() for name, values in outputs.items() if name != "action"}
         if "q_values" in details and spaces.masked:
-            details["q_values"] = np.where(inputs[-1], outputs["q_values"].astype(object), None).tolist()
+            details["q_values"] = np.where(inputs[-1], outputs["q_values"], np.array(None)).tolist()
         if not isinstance(spaces.action, Box | Discrete):
             counts = spaces.action.counts
             details["probabilities"] = [

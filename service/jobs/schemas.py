@@ -60,7 +60,7 @@ class JobView(BaseModel, use_attribute_docstrings=True):
     def of(cls, job: Job) -> Self:
         spec = JobSpec.model_validate(job.spec | {"engine": job.engine_used or job.spec["engine"]})
         derived = {"spec": spec, "progress": JobProgress.of(job, spec)}
-        return cls(**{name: derived.get(name) or getattr(job, name) for name in cls.model_fields})
+        return cls.model_validate({name: derived.get(name) or getattr(job, name) for name in cls.model_fields})
 
 
 class MetricView(BaseModel, from_attributes=True):
