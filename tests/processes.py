@@ -1,0 +1,135 @@
+"""Runs the real commands, and talks to them as a user would."""
+
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+
+import httpx
+import psutil
+
+RLYARD = Path(sys.executable).with_name("rlyard")
+PROBES = Path(__file__).with_name("envs.py")
+ENDED = ("succeeded", "failed", "cancelled")
+
+
+def eventually(condition, seconds=60):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"Still false after {seconds} s."
+        time.sleep(0.03)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Service:
+    def __init__(self, folder, *, command=RLYARD, **settings):
+        self.folder, self.command, self.port = folder, command, free_port()
+        self.data_dir, self.log_file = folder / "data [1]", folder / "service.log"
+        settings = {"data_dir": self.data_dir, "port": self.port, "slots": 2, "env_modules": PROBES} | settings
+        # Every descendant inherits the mark, so that even an orphan can be found.
+        self._mark = uuid.uuid4().hex
+        self.environment = {f"RLYARD_{name.upper()}": str(value) for name, value in settings.items()}
+        self.environment["TEST_SERVICE"] = self._mark
+        self.http = httpx.Client(base_url=f"http://127.0.0.1:{self.port}", timeout=700, trust_env=False)
+        self._started = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.http.close()
+        self.kill_everything()
+        print(self.log())
+
+    def start(self, *arguments):
+        with self.log_file.open("ab") as log:
+            process = subprocess.Popen(
+                [self.command, *arguments], env=os.environ | self.environment, cwd=self.folder, stdout=log, stderr=log
+            )
+        self._started.append(process)
+        return process
+
+    def up(self, *arguments, command="up"):
+        process = self.start(command, *arguments)
+        eventually(lambda: process.poll() is not None or self.is_ready())
+        assert process.poll() is None, self.log()
+        return process
+
+    def is_ready(self):
+        with contextlib.suppress(httpx.TransportError):
+            return self.http.get("/readyz").status_code == 200
+        return False
+
+    def log(self):
+        return self.log_file.read_text() if self.log_file.exists() else ""
+
+    def processes(self):
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                if process.environ().get("TEST_SERVICE") == self._mark:
+                    found.append(process)
+        return found
+
+    def worker(self):
+        (worker,) = [process for process in self.processes() if process.cmdline()[1:3] == ["-m", "workers"]]
+        return worker
+
+    def trainers(self):
+        return [trainer for server in self.worker().children() for trainer in server.children()]
+
+    def kill_everything(self):
+        for process in self.processes():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        for process in self._started:
+            process.wait()
+
+    def call(self, method, path, expect=200, **options):
+        response = self.http.request(method, path, **options)
+        assert response.status_code == expect, response.text
+        return response.json() if response.content else None
+
+    def refusal(self, method, path, expect=422, **options):
+        """The `detail` of a problem document."""
+        response = self.http.request(method, path, **options)
+        assert (response.status_code, response.headers["content-type"]) == (expect, "application/problem+json")
+        assert response.json()["status"] == expect
+        return response.json()["detail"]
+
+    def submit(self, **spec):
+        """Eager unless the test says otherwise, so that no compile competes with the tests."""
+        return self.call("POST", "/v1/jobs", 201, json={"engine": "eager"} | spec)["id"]
+
+    def job(self, job_id, wait=0):
+        return self.call("GET", f"/v1/jobs/{job_id}", params={"wait": wait})
+
+    def ended(self, job_id, status="succeeded"):
+        job = self.job(job_id, wait=600)
+        assert job["status"] == status, (job["error"], self.job_log(job_id))
+        return job
+
+    def train(self, **spec):
+        return self.ended(self.submit(**spec))
+
+    def job_log(self, job_id):
+        return self.http.get(f"/v1/jobs/{job_id}/logs").text
+
+    def metrics(self, job_id):
+        return self.call("GET", f"/v1/jobs/{job_id}/metrics", params={"limit": 1000})["items"]
+
+    def act(self, policy_id, **body):
+        return self.call("POST", f"/v1/policies/{policy_id}/act", json=body)
+
+    def onnx(self, policy_id):
+        return self.http.get(f"/v1/policies/{policy_id}/onnx").raise_for_status().content

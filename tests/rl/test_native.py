@@ -1,0 +1,91 @@
+"""Native steps are the eager ones, only faster."""
+
+import json
+
+import pytest
+import torch
+
+from rl import checkpoint
+from rl.engine import NativeSteps
+from rl.events import Checkpoint, Progress
+from rl.parts import cache
+from rl.parts.native import tensors_of
+from tests.rl.running import CONTRACT, Run, Setup, are_equal
+
+MAIN_TASKS = {"dqn": "CartPole-v1", "ppo": "CartPole-v1", "sac": "Pendulum-v1"}
+HARDER_SPACES = [
+    ("dqn", "Masked-v0", {}),
+    ("ppo", "Masked-v0", {"sizes": [3, 5]}),
+    ("ppo", "Cue-v0", {"observations": "nested", "actions": "box"}),
+]
+
+
+def go_native(agent):
+    steps = NativeSteps(agent)
+    steps.request("native", compiling=lambda: None, compile_later=pytest.fail)
+    steps.switch_if_ready()
+    assert steps.engine == "native"
+
+
+def assert_same_updates(job):
+    eager, native = job.trained_agent(4), job.trained_agent(4)
+    before = checkpoint.save(eager, {})
+    go_native(native)
+    for _ in range(5):
+        torch.testing.assert_close(native.act(), eager.act(), atol=1e-4, rtol=1e-4)
+        torch.testing.assert_close(native.update(), eager.update(), atol=1e-4, rtol=1e-3)
+    torch.testing.assert_close(tensors_of(native), tensors_of(eager), atol=5e-5, rtol=1e-3)
+    assert checkpoint.save(eager, {})[checkpoint.TENSORS_FILE] != before[checkpoint.TENSORS_FILE]
+
+
+@pytest.mark.parametrize("algorithm", CONTRACT)
+def test_native_updates_match_eager_ones_and_one_compile_serves_other_numbers(algorithm):
+    usual = Setup(env=MAIN_TASKS[algorithm], algorithm=algorithm)
+    assert_same_updates(usual)
+    numbers = {name: 0.8 * value + 1e-4 for name, value in usual.plan.params.items() if isinstance(value, float)}
+    other = Setup(env=MAIN_TASKS[algorithm], algorithm=algorithm, params=numbers, seed=5)
+    assert NativeSteps(other.agent()).are_compiled()
+    assert_same_updates(other)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("algorithm", "env", "env_params"), HARDER_SPACES)
+def test_native_updates_match_eager_ones_on_harder_spaces(algorithm, env, env_params):
+    assert_same_updates(Setup(env=env, env_params=env_params, algorithm=algorithm))
+
+
+def test_auto_starts_eagerly_and_switches_once_the_steps_are_compiled(monkeypatch, tmp_path):
+    job = Setup(env="CartPole-v1", algorithm="dqn", engine="auto", steps=3000, eval_every=1000)
+    NativeSteps(job.agent()).compile()
+    compiled = cache.folder_for(job.agent().architecture)
+    monkeypatch.setenv("RLYARD_CACHE_DIR", str(tmp_path))
+    requests, run = [], Run([])
+    for event in job.events(compile_later=lambda: requests.append("compile")):
+        run.events.append(event)
+        for file in compiled.iterdir():
+            if not (link := tmp_path / compiled.name / file.name).exists():
+                link.parent.mkdir(exist_ok=True)
+                link.symlink_to(file)
+    engines = [progress.engine for progress in run.all(Progress)]
+    assert (requests, engines[0], engines[-1]) == (["compile"], "eager", "auto")
+    assert {progress.engine for progress in job.run().all(Progress)} == {"native"}
+
+
+def test_steps_that_were_compiled_for_other_shapes_are_never_run(monkeypatch, tmp_path, caplog):
+    monkeypatch.setenv("RLYARD_CACHE_DIR", str(tmp_path))
+    job = Setup(env="CartPole-v1", engine="native", steps=1)
+    folder = cache.folder_for(job.agent().architecture)
+    folder.mkdir()
+    for step in ("act", "update"):
+        (folder / f"{step}-1.json").write_text(json.dumps({"inputs": {"steps": "torch.int64 (2,) (1,)"}}))
+    assert job.run().last(Progress).engine == "eager"
+    assert "compiled for other shapes" in caplog.text
+
+
+def test_a_compiler_that_fails_costs_only_speed(monkeypatch, tmp_path, caplog):
+    monkeypatch.setenv("RLYARD_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("torch._inductor.aot_compile", lambda *_, **__: 1 / 0)
+    broken, eager = (Setup(env="CartPole-v1", engine=engine, steps=1000).run() for engine in ("native", "eager"))
+    assert broken.last(Checkpoint).steps >= 1000
+    assert are_equal(broken.tensors, eager.tensors)
+    assert "could not be compiled" in caplog.text

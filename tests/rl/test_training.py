@@ -1,0 +1,105 @@
+"""The loop: budget, choice of policy, and what it reports."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from rl import checkpoint, evaluation
+from rl.envs.copies import Copies
+from rl.errors import RLError
+from rl.evaluation import Judge, play
+from rl.events import Checkpoint, Finished, Progress, Resume
+from rl.export import Exporter
+from rl.training import StopTraining
+from tests.rl.running import Setup, act, are_equal
+
+
+@pytest.fixture(scope="module")
+def policy():
+    return Exporter(Setup(env="CartPole-v1").agent()).snapshot()
+
+
+@pytest.fixture
+def judge(monkeypatch):
+    """A judge whose episodes return what the test scripts, one list for each time that it plays."""
+
+    def make(*script, target=None):
+        script, made = list(script), Judge(None, np.random.default_rng(0), episodes=5, target=target, best=None)
+        made.seeds = []
+
+        def scripted(policy, copies, seeds):
+            made.seeds += seeds
+            returns = script.pop(0) if seeds else []
+            assert len(returns) == len(seeds)
+            return returns
+
+        monkeypatch.setattr(evaluation, "play", scripted)
+        return made
+
+    return make
+
+
+def test_a_target_counts_only_once_fresh_episodes_confirm_it(judge, policy):
+    lucky_then_good = judge([12], [12] * 4, [4] * 5, [10], [10] * 4, [10] * 5, [9] * 5, target=10)
+    assert lucky_then_good.consider(policy, []).mean_return == 8
+    assert not lucky_then_good.reached_target
+    lucky_then_good.consider(policy, [])
+    assert lucky_then_good.reached_target
+    final = lucky_then_good.held_out_score()
+    assert (final.mean_return, final.episodes, final.held_out) == (9, 5, True)
+    assert len(set(lucky_then_good.seeds)) == 25
+
+
+def test_a_worse_policy_is_dropped_after_a_glance(judge, policy):
+    choosy = judge([5], [5] * 4, [1], [9], [0] * 4)
+    assert [choosy.consider(policy, []).episodes for _ in range(3)] == [5, 1, 5]
+    assert choosy.best.score.mean_return == 5
+
+
+def test_an_episode_depends_only_on_its_seed(policy):
+    job = Setup(env="CartPole-v1")
+    one, three = (play(policy, Copies(job.make_env, job.spaces, width), range(8)) for width in (1, 3))
+    assert one == three
+    assert len(set(one)) > 1
+
+
+def test_a_policy_samples_only_where_that_clearly_scores_better():
+    aliased = Setup(env="Aliased-v0", algorithm="ppo", steps=3000).run()
+    assert not aliased.policy.manifest.deterministic
+    assert aliased.result.score.mean_return > 7
+    shares = act(aliased.policy, [0] * 4000, seed=0)
+    assert shares["action"].mean() == pytest.approx(shares["probabilities"][0, 1], abs=0.03)
+    assert Setup(env="Cue-v0", algorithm="ppo", steps=3000).run().policy.manifest.deterministic
+
+
+def test_checks_come_by_steps_and_do_not_change_what_is_learned():
+    often, once = (Setup(env="Cue-v0", steps=1500, eval_every=every).run() for every in (500, 10_000))
+    assert [each.steps // 500 for each in often.all(Progress) if "eval_return" in each.values] == [1, 2, 3]
+    assert are_equal(often.tensors, once.tensors)
+
+
+def test_max_seconds_counts_earlier_attempts():
+    job = Setup(env="Cue-v0", max_seconds=100.3)
+    assert job.plan.steps is None
+    assert 100.3 <= job.run(Resume(seconds=100)).last(Progress).seconds < 130
+
+
+def test_a_stop_saves_a_checkpoint_and_gives_no_result():
+    pulses = itertools.count()
+
+    def pulse():
+        if next(pulses) == 2000:
+            raise StopTraining
+
+    run = Setup(env="Cue-v0", steps=100_000).run(pulse=pulse)
+    assert isinstance(run.result, Checkpoint)
+    assert not run.all(Finished)
+
+
+def test_a_truncated_checkpoint_is_a_clear_error():
+    agent = Setup(env="Cue-v0").agent()
+    files = checkpoint.save(agent, {})
+    files[checkpoint.TENSORS_FILE] = files[checkpoint.TENSORS_FILE][:-10]
+    with pytest.raises(RLError, match="The checkpoint could not be read"):
+        checkpoint.restore(agent, files)

@@ -1,0 +1,131 @@
+"""Migrations, and the fence around an attempt's writes."""
+
+import pytest
+import sqlalchemy as sa
+from alembic import command
+
+from rl.envs.description import describe
+from rl.events import Checkpoint, Finished, NewBest, Progress
+from rl.runtime.manifest import MANIFEST_FILE, Manifest
+from rl.runtime.score import Score
+from service.backends import Backends
+from service.errors import UnavailableError
+from service.jobs import logic
+from service.jobs.attempt import Attempt, StaleAttemptError
+from service.jobs.models import Job
+from service.jobs.reconciler import reconcile
+from service.jobs.schemas import JobSpec
+from service.migrate import alembic_config, migrate
+from service.settings import Settings
+from service.tables import metadata
+
+CUE = describe("Cue-v0", {})
+SCORE = Score.of([1.0])
+POLICY = NewBest(5, {MANIFEST_FILE: Manifest(spaces=CUE.spaces).model_dump_json().encode()}, SCORE)
+
+
+@pytest.fixture
+def backends(tmp_path):
+    backends = Backends(Settings(data_dir=tmp_path))
+    migrate(backends)
+    yield backends
+    backends.close()
+
+
+def submit(backends, description=CUE, **spec):
+    return logic.submit(backends, JobSpec(env="Cue-v0", **spec), description, None)
+
+
+def read(backends, job_id):
+    with backends.database.read() as session:
+        return logic.find(session, job_id)
+
+
+def expire_leases(backends):
+    with backends.database.write() as session:
+        session.execute(sa.update(Job).values(due_at=Job.created_at))
+    reconcile(backends)
+
+
+def everything(backends):
+    with backends.database.read() as session:
+        rows = [session.execute(table.select()).all() for table in metadata.sorted_tables]
+    return rows, sorted(backends.settings.data_dir.glob("files/**/*.*"))
+
+
+def test_the_migrations_match_the_models(backends):
+    with backends.database.engine.connect() as connection:
+        command.check(alembic_config(connection))
+        assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
+        assert connection.exec_driver_sql("PRAGMA foreign_keys").scalar() == 1
+
+
+def test_first_starts_may_overlap(own_service):
+    assert [process.wait(60) for process in [own_service.start("migrate") for _ in range(3)]] == [0, 0, 0]
+
+
+def test_a_database_from_a_later_version_is_left_alone(backends):
+    with backends.database.write() as session:
+        session.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(UnavailableError, match="later rlyard"):
+        migrate(backends)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda attempt: attempt.rewind(),
+        lambda attempt: attempt.renew_lease(),
+        lambda attempt: attempt.log("text"),
+        lambda attempt: attempt.record_progress(Progress(9, 1.0, {"loss": 1.0}, "eager")),
+        lambda attempt: attempt.record_policy(POLICY),
+        lambda attempt: attempt.record_checkpoint(Checkpoint(9, {"state.json": b"{}"})),
+        lambda attempt: attempt.succeed(Finished(True, SCORE)),
+        lambda attempt: attempt.fail("No."),
+        lambda attempt: attempt.release(),
+        lambda attempt: attempt.record_death("Killed"),
+    ],
+)
+def test_a_stale_attempt_cannot_write(backends, write):
+    submit(backends)
+    stale = Attempt.claim(backends)
+    expire_leases(backends)
+    current = Attempt.claim(backends)
+    current.record_policy(POLICY)
+    current.record_progress(Progress(5, 1.0, {"loss": 1.0}, "eager"))
+    before = everything(backends)
+    with pytest.raises(StaleAttemptError):
+        write(stale)
+    assert everything(backends) == before
+    write(current)
+    assert everything(backends) != before
+
+
+def test_a_job_fails_only_when_attempts_keep_dying_without_progress(backends):
+    job_id = submit(backends)
+    for steps in (10, 20, 30, 40, 40, 40):
+        Attempt.claim(backends).record_checkpoint(Checkpoint(steps, {"state.json": b"{}"}))
+        expire_leases(backends)
+    assert Attempt.claim(backends) is None
+    assert read(backends, job_id).error.endswith("3 attempts in a row have died without progress.")
+
+
+def test_a_cancel_outlives_its_worker_and_beats_a_late_success(backends):
+    for end in (lambda _: expire_leases(backends), lambda attempt: attempt.succeed(Finished(True, SCORE))):
+        job_id = submit(backends, deploy="too-late")
+        attempt = Attempt.claim(backends)
+        attempt.record_policy(POLICY)
+        logic.cancel(backends, job_id)
+        end(attempt)
+        assert read(backends, job_id).status == "cancelled"
+
+
+def test_a_job_does_not_deploy_over_other_spaces_that_got_there_first(backends):
+    other = describe("Cue-v0", {"actions": "box"})
+    job_ids = [submit(backends, description, deploy="contested") for description in (CUE, other)]
+    while attempt := Attempt.claim(backends):
+        attempt.record_policy(POLICY)
+        attempt.succeed(Finished(False, SCORE))
+    first, second = (read(backends, job_id) for job_id in job_ids)
+    assert first.error is None
+    assert second.error.startswith("The policy was not deployed.")

@@ -1,0 +1,127 @@
+"""Whatever dies, an accepted job goes on from its checkpoint, and nothing is left behind."""
+
+import re
+import signal
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.processes import eventually
+
+LONG = {"env": "Cue-v0", "max_seconds": 600, "eval_every": 500}
+
+
+def query(service, sql, file="rlyard.sqlite"):
+    with closing(sqlite3.connect(service.data_dir / file, 30)) as database, database:
+        return database.execute(sql).fetchall()
+
+
+def checkpointed(service, beyond=0):
+    """Waits until the one job has saved more steps than that."""
+    return eventually(lambda: (steps := query(service, "SELECT checkpoint_steps FROM jobs")[0][0]) > beyond and steps)
+
+
+def resumed_from(service, job_id, attempt):
+    found = eventually(lambda: re.search(rf"Attempt {attempt} starts at step (\d+)", service.job_log(job_id)))
+    return int(found[1])
+
+
+def test_a_job_survives_kill_9_of_the_trainer_the_worker_and_everything(own_service):
+    service = own_service
+    service.up()
+    job_id = service.submit(**LONG)
+
+    def kill_trainer():
+        service.trainers()[0].kill()
+
+    def kill_worker():
+        worker = service.worker()
+        its_processes = worker.children(recursive=True)
+        worker.kill()
+        eventually(lambda: not set(its_processes) & set(service.processes()), 10)
+
+    def kill_everything():
+        service.kill_everything()
+        service.up()
+
+    start = 0
+    for attempt, kill in enumerate([kill_trainer, kill_worker, kill_everything], start=2):
+        saved = checkpointed(service, beyond=start)
+        kill()
+        start = resumed_from(service, job_id, attempt)
+        assert start >= saved
+
+    checkpointed(service, beyond=start)
+    steps = service.call("POST", f"/v1/jobs/{job_id}/cancel")["progress"]["steps"]
+    service.call("POST", f"/v1/jobs/{job_id}/resume", json={"steps": steps + 1000})
+    assert service.ended(job_id)["best_return"] == 1
+    curve = [point["steps"] for point in service.metrics(job_id)]
+    assert curve == sorted(set(curve))
+    assert service.trainers() == []
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
+def test_ending_rlyard_up_saves_and_requeues_and_leaves_no_process(own_service, stop):
+    service = own_service
+    service.environment["RLYARD_CHECKPOINT_SECONDS"] = "600"
+    up = service.up()
+    job_id = service.submit(**LONG, engine="auto")  # So that a compile is running too.
+    eventually(lambda: service.job(job_id)["policy_id"])
+    up.send_signal(stop)
+    assert up.wait(20) == (-stop if stop == signal.SIGKILL else 0)
+    eventually(lambda: not service.processes(), 20)
+    assert query(service, "SELECT status, deaths, checkpoint_steps = steps, steps > 0 FROM jobs") == [
+        ("queued", 0, 1, 1)
+    ]
+    assert "Traceback" not in service.log()
+
+
+def test_a_trainer_stuck_in_c_code_dies_with_its_worker(own_service):
+    own_service.up(command="api")
+    worker, before = own_service.start("worker"), set(own_service.processes())
+    job_id = own_service.submit(env="Faulty-v0", env_params={"fault": "holds_the_gil", "after": 5})
+    eventually(lambda: "holding the GIL" in own_service.job_log(job_id))
+    its_processes = set(own_service.worker().children(recursive=True)) - before
+    assert "sleep" in [process.name() for process in its_processes]
+    worker.kill()
+    eventually(lambda: not its_processes & set(own_service.processes()), 10)
+
+
+def test_a_paused_worker_loses_its_job_and_cannot_write_when_it_wakes(own_service):
+    service = own_service
+    service.up(command="api")
+    job_id = service.submit(**LONG)
+    service.start("worker", "--slots", "1")
+    checkpointed(service)
+    paused = service.worker()
+    (its_trainer,) = service.trainers()
+    with closing(sqlite3.connect(service.data_dir / "rlyard.sqlite", 30)) as database:
+        database.execute("BEGIN IMMEDIATE")  # So that it is not paused with the write lock in its hand.
+        paused.suspend()
+    service.start("worker", "--slots", "1")
+    checkpointed(service, beyond=resumed_from(service, job_id, 2))
+    service.call("POST", f"/v1/jobs/{job_id}/cancel")
+    tables = ["jobs", "metrics", "policies", "log_chunks"]
+    before = [query(service, f"SELECT * FROM {table}") for table in tables]
+
+    paused.resume()
+    eventually(lambda: "lost its lease" in service.log())
+    assert [query(service, f"SELECT * FROM {table}") for table in tables] == before
+    assert not its_trainer.is_running()
+
+
+def test_lost_and_repeated_messages_leave_a_long_job_with_one_trainer(own_service):
+    service = own_service
+    service.up()
+    job_id = service.submit(**LONG | {"max_seconds": 5})  # Longer than two leases.
+    checkpointed(service)
+    for _ in range(3):  # Each of these leaves a message behind, for a job that is gone.
+        other = service.submit(env="Cue-v0", steps=1)
+        service.http.post(f"/v1/jobs/{other}/cancel")
+    assert service.ended(job_id)["attempt"] == 1
+
+    # Queued behind the API's back: no message was ever sent for it.
+    query(service, f"UPDATE jobs SET status = 'queued', due_at = '2000-01-01 00:00:00.000000' WHERE id = '{job_id}'")
+    assert service.ended(job_id)["attempt"] == 2
+    eventually(lambda: query(service, "SELECT * FROM kombu_message", "broker.sqlite") == [])
