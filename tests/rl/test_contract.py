@@ -84,8 +84,8 @@ def test_the_export_equals_the_live_policy(setup, batch):
         live = {name: values.numpy() for name, values in agent.serve(inputs).items()}
     live["action"] = ActionMapping(job.spaces.action)(live["action"])
     assert list(exported) == list(live)
-    for name in live:
-        np.testing.assert_allclose(exported[name], live[name], atol=1e-5, rtol=1e-5, strict=True)
+    for name, values in live.items():
+        np.testing.assert_allclose(exported[name], values, atol=1e-5, rtol=1e-5, strict=True)
 
 
 def test_divergence_ends_training_and_leaves_only_good_policies(setup, monkeypatch):
