@@ -29,5 +29,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/has-everything: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --constraint constraints.txt --editable '.[box2d,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[atari,box2d,dev]'
 	touch $@ .venv/has-service

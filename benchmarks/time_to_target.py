@@ -9,17 +9,13 @@ import argparse
 import json
 import math
 import os
-import socket
 import statistics
 import subprocess
-import sys
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
+from running import running_service
 
 # Each task's target, and its seeds. None of these seeds was used to choose the defaults.
 TASKS = {
@@ -29,31 +25,6 @@ TASKS = {
     "LunarLander-v3": (200, range(100, 103)),
 }
 PEER_SCRIPT = Path(__file__).parent / "peers" / "sb3_time_to_target.py"
-
-
-@contextmanager
-def running_service() -> Iterator[httpx.Client]:
-    """`rlyard up` with an empty cache. It inherits this process's one core, and shares it with its worker."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
-        command = [Path(sys.executable).with_name("rlyard"), "up", "--port", str(port), "--data-dir", folder]
-        service = subprocess.Popen(command, env=os.environ | {"RLYARD_CACHE_DIR": f"{folder}/cache"}, stderr=log)
-        try:
-            with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=None) as client:
-                while not is_ready(client):
-                    assert service.poll() is None, Path(log.name).read_text()
-                    time.sleep(0.2)
-                yield client
-        finally:
-            service.terminate()
-            service.wait()
-
-
-def is_ready(client: httpx.Client) -> bool:
-    with suppress(httpx.TransportError):
-        return client.get("/readyz").is_success
-    return False
 
 
 def time_rlyard(client: httpx.Client, **spec: object) -> float:

@@ -26,7 +26,7 @@ class NativeSteps:
         self.engine: Literal["eager", "native"] = "eager"
         self._steps = [value for value in vars(agent).values() if isinstance(value, Step)]
         self._folder = cache.folder_for(agent.architecture)
-        self._can_compile = agent.device.type == "cpu"
+        self._can_compile = bool(self._steps) and agent.device.type == "cpu"
         self._is_expected = False
 
     def are_compiled(self) -> bool:

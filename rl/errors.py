@@ -56,14 +56,20 @@ def refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:
             raise ValueError(f"unknown field {brief(name)}.{hint}")
 
 
-def explain(problems: Iterable[Mapping[str, Any]], under: str = "") -> str:
-    """Pydantic's errors as sentences: the field, what was expected, and what came."""
+def explain(problems: Iterable[Mapping[str, Any]], under: str = "", known: Collection[str] = ()) -> str:
+    """Pydantic's errors as sentences: the field, what was expected, and what came. `known` are names to suggest."""
     sentences = []
     for problem in list(problems)[:_MOST_PROBLEMS]:
-        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in problem["loc"])
+        # Within free-form JSON, pydantic adds each value's type to its place.
+        place = [
+            part for index, part in enumerate(problem["loc"]) if not index or part not in ("float", "list", "dict")
+        ]
+        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in place)
         field = f"{under}{path}".lstrip(".") or "body"
         if problem["type"] == "value_error":
             sentences.append(f"{field}: {problem['ctx']['error']}")
+        elif problem["type"] == "extra_forbidden":
+            sentences.append(f"{field}: unknown field.{suggestion(place[-1], known)}")
         elif problem["type"] == "missing":
             sentences.append(f"{field}: required, but missing.")
         else:

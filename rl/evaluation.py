@@ -1,6 +1,7 @@
 """Scores policies on fresh episodes, keeps the best, and says when the target is reached."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -43,7 +44,7 @@ class Scored:
 
 
 class Judge:
-    """Every episode that it plays has a seed that no other has, drawn from `random`."""
+    """Every episode that it plays has a fresh seed, drawn from `random`."""
 
     def __init__(
         self, copies: Copies, random: np.random.Generator, *, episodes: int, target: float | None, best: Scored | None
@@ -53,32 +54,29 @@ class Judge:
         self.best = best
         self.reached_target = False
 
-    def consider(self, policy: Policy, training_returns: Sequence[float], *, is_last: bool = False) -> Score:
+    def consider(
+        self, policy: Policy, training_returns: Sequence[float], *, is_last: bool = False, is_best: bool = False
+    ) -> Score:
         """Score a policy, and make it the best if it beats the best so far or is confirmed at the target.
 
         Scoring can cost more than learning does, so a policy plays a fifth of its episodes first, and
         the rest only if those are promising. On the way to a target, the first policy is just a stopgap.
-        The job's last policy plays all, and wins a tie.
+        The job's last policy plays all, and wins a tie. One that `is_best` wins whatever it scores.
         """
-        to_beat = self.best.score.mean_return if self.best else -math.inf
+        to_beat = self.best.score.mean_return if self.best and not is_best else -math.inf
 
         def is_better(returns: list[float]) -> bool:
-            mean = Score.of(returns).mean_return
-            return mean > to_beat or (is_last and mean == to_beat)
+            return statistics.fmean(returns) > to_beat or (is_last and statistics.fmean(returns) == to_beat)
 
         def meets_target(returns: list[float]) -> bool:
-            return Score.of(returns).mean_return >= self._target
+            return statistics.fmean(returns) >= self._target
 
         returns = self._play(policy, math.ceil(self._episodes / 5))
-        # Training samples its actions, so its returns tell for free whether sampling is worth a try.
-        if policy.can_sample and _clearly_beats(training_returns, returns):
-            returns += self._play(policy, self._episodes - len(returns))
-            sampling = Policy(policy.manifest.model_copy(update={"deterministic": False}), policy.graph)
-            if _clearly_beats(sampled := self._play(sampling, self._episodes), returns):
-                policy, returns = sampling, sampled
         is_stopgap = self.best is None and self._target < math.inf
         if is_last or meets_target(returns) or (is_better(returns) and not is_stopgap):
             returns += self._play(policy, self._episodes - len(returns))
+        if policy.can_sample:
+            policy, returns = self._choose_mode(policy, returns, training_returns)
         if meets_target(returns):
             confirmation = self._play(policy, self._episodes)
             self.reached_target = meets_target(confirmation)
@@ -91,6 +89,20 @@ class Judge:
     def held_out_score(self) -> Score:
         assert self.best is not None
         return Score.of(self._play(self.best.policy, self._episodes), held_out=True)
+
+    def _choose_mode(
+        self, policy: Policy, greedy: list[float], training_returns: Sequence[float]
+    ) -> tuple[Policy, list[float]]:
+        """The greedy policy with its returns, unless sampling clearly scores better."""
+        samples_now = self.best is not None and not self.best.policy.manifest.deterministic
+        # Training samples its actions, so its returns tell for free whether sampling is worth a try.
+        if not (samples_now or _clearly_beats(training_returns, greedy)):
+            return policy, greedy
+        # Twice the episodes, because a greedy policy that is trapped only from some starts can have a lucky run.
+        greedy = greedy + self._play(policy, 2 * self._episodes - len(greedy))
+        sampling = type(policy)(policy.manifest.model_copy(update={"deterministic": False}), policy.files)
+        sampled = self._play(sampling, self._episodes)
+        return (sampling, sampled) if _clearly_beats(sampled, greedy) else (policy, greedy)
 
     def _play(self, policy: Policy, episodes: int) -> list[float]:
         return play(policy, self._copies, self._random.integers(2**31, size=episodes).tolist())

@@ -3,9 +3,10 @@
 Exporting a graph takes a second, so it is done once for each architecture. A snapshot only swaps the weights.
 """
 
+import functools
 import logging
 import warnings
-from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 import onnx
@@ -13,13 +14,15 @@ import torch
 from onnx_ir.passes.common import RemoveUnusedNodesPass
 from torch import Tensor, nn
 
-from rl.agents.base import Agent
 from rl.errors import DivergedError
 from rl.parts import cache
 from rl.parts.native import tensors_of
 from rl.runtime.actions import ActionMapping
 from rl.runtime.manifest import GRAPH_FILE, Manifest
-from rl.runtime.policy import Policy
+from rl.runtime.policy import NetworkPolicy, Policy
+
+if TYPE_CHECKING:
+    from rl.agents.learner import Learner
 
 OPSET = 20
 
@@ -30,7 +33,7 @@ logging.getLogger("torch.onnx").setLevel(logging.ERROR)
 class _Served(nn.Module):
     """Raw observations in; an action that is ready for `env.step`, and its distribution, out."""
 
-    def __init__(self, agent: Agent) -> None:
+    def __init__(self, agent: "Learner") -> None:
         super().__init__()
         self.agent = agent
         with agent.device:
@@ -43,9 +46,13 @@ class _Served(nn.Module):
 
 
 class Exporter:
-    def __init__(self, agent: Agent, exporting: Callable[[], None] = lambda: None) -> None:
-        self._agent, self._served, self._exporting = agent, _Served(agent), exporting
+    def __init__(self, agent: "Learner") -> None:
+        self._agent = agent
         self._graph: onnx.ModelProto | None = None
+
+    @functools.cached_property
+    def _served(self) -> _Served:
+        return _Served(self._agent)
 
     def snapshot(self) -> Policy:
         graph = self._graph = self._graph or self._cached_graph()
@@ -53,7 +60,7 @@ class Exporter:
         for initializer in graph.graph.initializer:
             if initializer.name in tensors:
                 initializer.raw_data = tensors[initializer.name].numpy(force=True).tobytes()
-        policy = Policy(Manifest(spaces=self._agent.spaces), graph.SerializeToString())
+        policy = NetworkPolicy(Manifest(spaces=self._agent.spaces), {GRAPH_FILE: graph.SerializeToString()})
         self._check(policy)
         return policy
 
@@ -61,7 +68,6 @@ class Exporter:
         path = cache.folder_for(self._agent.architecture) / GRAPH_FILE
         if path.exists():
             return onnx.load_model_from_string(path.read_bytes())
-        self._exporting()
         graph = self._export()
         try:
             with cache.creating(path) as draft:
@@ -99,8 +105,8 @@ class Exporter:
     @torch.no_grad()
     def _check(self, policy: Policy) -> None:
         """The graph must agree with torch on the latest observations."""
-        inputs = self._agent.experience.inputs(self._agent.experience.latest())
-        exported = policy.act([values.numpy(force=True) for values in inputs])
+        inputs = self._agent.awaiting_actions()
+        exported = policy.act([values.numpy(force=True) for values in inputs], details=True)
         for name, live in self._served(inputs).items():
             if not live.isfinite().all():
                 raise DivergedError

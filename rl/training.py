@@ -6,7 +6,7 @@ import random
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,15 +18,12 @@ from rl.agents.registry import build_agent
 from rl.catalog.plan import Plan
 from rl.catalog.spec import Engine
 from rl.engine import NativeSteps
-from rl.envs import registry
 from rl.envs.copies import Copies, Pulse
 from rl.errors import DivergedError, InvalidInputError
 from rl.evaluation import MOST_COPIES, Judge, Scored
 from rl.events import Checkpoint, Event, Finished, NewBest, Progress, Resume
-from rl.export import Exporter
-from rl.parts.collector import Collector
-from rl.runtime.policy import Policy
-from rl.runtime.spaces import Spaces
+from rl.runtime.policy import load_policy
+from rl.task import Task
 
 logger = logging.getLogger(__name__)
 
@@ -50,44 +47,44 @@ class Host:
     """Asks for the plan's steps to be compiled by another process."""
 
 
-def train(
-    plan: Plan, spaces: Spaces, make_env: Callable[[], registry.Env], resume: Resume, host: Host
-) -> Iterator[Event]:
+def train(plan: Plan, task: Task, resume: Resume, host: Host) -> Iterator[Event]:
     """Ends with `Finished`, unless the host stops it. A fault raises an `RLError`."""
     # Many simulators draw from these instead of from their own `np_random`.
     stream = np.random.SeedSequence([plan.seed, resume.checkpoint.steps if resume.checkpoint else 0]).generate_state(1)
     random.seed(int(stream[0]))
     np.random.seed(stream)  # noqa: NPY002
-    with (
-        closing(Copies(make_env, spaces, plan.typed_params().env_copies, host.pulse)) as training_copies,
-        closing(Copies(make_env, spaces, min(plan.eval_episodes, MOST_COPIES), host.pulse)) as scoring_copies,
-    ):
-        run = _Run(plan, spaces, training_copies, scoring_copies, resume, host)
+    with ExitStack() as resources:
+        run = _Run(plan, task, resume, host, resources)
         try:
             yield from run.to_the_end()
         except StopTraining:
             yield from run.save()
 
 
+class _TimeIsUp(BaseException):
+    """Ends an iteration early. On a slow simulator one may outlast the whole budget."""
+
+
 class _Run:
-    def __init__(
-        self, plan: Plan, spaces: Spaces, training: Copies, scoring: Copies, resume: Resume, host: Host
-    ) -> None:
-        self._plan, self._host = plan, host
-        self._agent = agent = build_agent(plan, spaces)
+    def __init__(self, plan: Plan, task: Task, resume: Resume, host: Host, resources: ExitStack) -> None:
+        def copies(count: int, pulse: Pulse) -> Copies:
+            return resources.enter_context(closing(Copies(task.make_env, task.spaces, count, pulse)))
+
+        self._plan, self._task, self._host = plan, task, host
+        self._agent = agent = build_agent(plan, task.spaces)
         notes = checkpoint.restore(agent, resume.checkpoint.files) if resume.checkpoint else {}
         if plan.device == "cuda" and not torch.cuda.is_available():
             raise InvalidInputError("device: cuda was asked for, but this worker's torch finds no GPU.")
-        agent.move_to(torch.device(plan.device))
-        agent.pulse = host.pulse
+        agent.pulse = self._pulse_in_time if plan.max_seconds else host.pulse
+        agent.connect(task, lambda count: copies(count, agent.pulse), torch.device(plan.device))
         self._engines: set[Engine] = set(notes.get("engines", []))
         self._checked_at: int = notes.get("checked_at", 0)
-        self._collector = Collector(training, spaces, agent.experience, agent.random)
-        self._exporter = Exporter(agent, exporting=host.compiling)
-        best = Scored(Policy.from_files(resume.best.files), resume.best.score) if resume.best else None
+        best = Scored(load_policy(resume.best.files), resume.best.score) if resume.best else None
         # Its own stream, so that how often a policy is scored does not change what is learned.
         episode_seeds = np.random.default_rng([plan.seed, self.steps, 1])
+        scoring = copies(min(plan.eval_episodes, MOST_COPIES), host.pulse)
         self._judge = Judge(scoring, episode_seeds, episodes=plan.eval_episodes, target=plan.target_return, best=best)
+        self._judge.reached_target = plan.target_return is not None and notes.get("confirmed") == plan.target_return
         self._logged: dict[str, float] = {}
         self._started = time.monotonic() - resume.seconds
 
@@ -110,7 +107,8 @@ class _Run:
             if not (self.steps and self._is_spent()):
                 native.switch_if_ready()
                 self._engines.add(native.engine)
-                self._note(self._agent.iterate(self._collector))
+                with suppress(_TimeIsUp):
+                    self._note(self._agent.iterate())
             is_last = self._is_spent()
             if is_last or self.steps // plan.eval_every > self._checked_at // plan.eval_every:
                 yield from self._check(is_last)
@@ -130,11 +128,18 @@ class _Run:
         if self.steps:
             yield self._progress()
             self._host.saving()
-            notes = {"engines": sorted(self._engines), "checked_at": self._checked_at}
+            confirmed = self._plan.target_return if self._judge.reached_target else None
+            notes = {"engines": sorted(self._engines), "checked_at": self._checked_at, "confirmed": confirmed}
             yield Checkpoint(self.steps, checkpoint.save(self._agent, notes))
 
+    def _pulse_in_time(self) -> None:
+        self._host.pulse()
+        if self.seconds >= (self._plan.max_seconds or math.inf) and self.steps:
+            raise _TimeIsUp
+
     def _is_spent(self) -> bool:
-        return self.steps >= (self._plan.steps or math.inf) or self.seconds >= (self._plan.max_seconds or math.inf)
+        steps, seconds = self._plan.steps or math.inf, self._plan.max_seconds or math.inf
+        return self._agent.is_finished or self.steps >= steps or self.seconds >= seconds
 
     def _note(self, logged: Outputs) -> None:
         self._logged = {name: value.item() for name, value in logged.items()}
@@ -142,17 +147,18 @@ class _Run:
             raise DivergedError
 
     def _check(self, is_last: bool) -> Iterator[Event]:
-        judge, best_before = self._judge, self._judge.best
-        training_returns = [episode_return for episode_return, _ in self._collector.recent_episodes]
-        score = judge.consider(self._exporter.snapshot(), training_returns, is_last=is_last)
+        agent, judge, best_before = self._agent, self._judge, self._judge.best
+        self._host.compiling()  # The first snapshot of an architecture exports its graph.
+        training_returns = [episode_return for episode_return, _ in agent.recent_episodes]
+        score = judge.consider(agent.snapshot(), training_returns, is_last=is_last, is_best=agent.only_improves)
         self._checked_at = self.steps
         logger.info("%d steps: return %.6g over %d episodes.", self.steps, score.mean_return, score.episodes)
         if judge.best and judge.best is not best_before:
-            yield NewBest(self.steps, judge.best.policy.to_files(), judge.best.score)
+            yield NewBest(self.steps, judge.best.policy.files | self._task.vocabulary, judge.best.score)
         yield self._progress(eval_return=score.mean_return)
 
     def _progress(self, **values: float) -> Progress:
-        if episodes := self._collector.recent_episodes:
+        if episodes := self._agent.recent_episodes:
             returns, lengths = zip(*episodes, strict=True)
             values |= {"episode_return": statistics.fmean(returns), "episode_length": statistics.fmean(lengths)}
         engine = next(iter(self._engines)) if len(self._engines) == 1 else "auto"

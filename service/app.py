@@ -53,7 +53,7 @@ def create_app(backends: Backends, worker_is_ready: Callable[[], bool] = lambda:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.backends, app.state.worker_is_ready = backends, worker_is_ready
-    app.state.catalog, app.state.serving = Catalog(backends.settings), Serving(backends)
+    app.state.catalog, app.state.serving = Catalog(backends), Serving(backends)
     app.add_middleware(Guard)
     problems.install(app)
     for router in (jobs, deployments, policies, environments, health.router):

@@ -30,4 +30,4 @@ class Transport(kombu_sql.Transport):
 
     def drain_events(self, connection: Any, timeout: float | None = None, **_: Any) -> None:
         # Celery sends acknowledgements only between these calls, and gets no new message until it has.
-        super().drain_events(connection, min(timeout or 0.1, 0.1))
+        super().drain_events(connection, min(timeout or 0.1, 0.1))  # type: ignore[no-untyped-call]

@@ -15,6 +15,9 @@ from rl.errors import brief
 from service import limits
 from service.problems import problem
 
+# By the last part of the path.
+_BODY_LIMITS = {"act": limits.MAX_ACT_BODY_BYTES, "environments": limits.MAX_UPLOAD_BYTES}
+
 
 @functools.lru_cache(maxsize=64)
 def is_loopback(host: str) -> bool:
@@ -34,7 +37,7 @@ class Guard:
         headers = dict(scope["headers"])
         if refusal := _refusal(headers.get(b"host", b""), headers.get(b"origin")):
             return await problem(403, refusal)(scope, receive, send)
-        limit = limits.MAX_ACT_BODY_BYTES if scope["path"].endswith("/act") else limits.MAX_BODY_BYTES
+        limit = _BODY_LIMITS.get(scope["path"].rpartition("/")[2], limits.MAX_BODY_BYTES)
         return await self._app(scope, _limited(receive, limit, int(headers.get(b"content-length", 0))), send)
 
 

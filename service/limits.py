@@ -3,6 +3,7 @@
 from rl.catalog import limits as job_limits
 
 MAX_ACT_BODY_BYTES = 2**25
+MAX_UPLOAD_BYTES = 2**29
 MAX_BODY_BYTES = 2**20
 MAX_OBSERVATIONS_PER_REQUEST = 10_000
 MAX_PAGE_SIZE = 1000

@@ -1,14 +1,17 @@
 """Every setting. Each is also an environment variable, with the prefix RLYARD_."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Annotated, Any, Self
+from urllib.parse import quote
 
 from pydantic import Field, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Names = Annotated[list[str], NoDecode]
+_TAKEN_NAMES = {*sys.stdlib_module_names, "rl", "service", "workers", "gymnasium", "numpy", "scipy", "torch"}
 
 
 class Settings(BaseSettings):
@@ -38,13 +41,15 @@ class Settings(BaseSettings):
         for module in modules:
             if module.endswith(".py") and not Path(module).is_file():
                 raise ValueError(f"there is no file {module}.")
+            if module.endswith(".py") and Path(module).stem in _TAKEN_NAMES:
+                raise ValueError(f"{module} would hide the Python module of that name. Rename the file.")
         return [str(Path(module).resolve()) if module.endswith(".py") else module for module in modules]
 
     @model_validator(mode="after")
     def _embed_by_default(self) -> Self:
         self.data_dir = self.data_dir.expanduser().resolve()
-        self.database_url = self.database_url or f"sqlite:///{self.data_dir}/rlyard.sqlite"
-        self.broker_url = self.broker_url or f"sqla+sqlite:///{self.data_dir}/broker.sqlite"
+        self.database_url = self.database_url or f"sqlite:///{quote(str(self.data_dir))}/rlyard.sqlite"
+        self.broker_url = self.broker_url or f"sqla+sqlite:///{quote(str(self.data_dir))}/broker.sqlite"
         self.storage_url = self.storage_url or f"{self.data_dir}/files"
         return self
 

@@ -1,6 +1,7 @@
 """Every table, for Alembic to compare the migrations with."""
 
 import service.deployments.models
+import service.environments.models
 import service.jobs.models
 import service.policies.models  # noqa: F401
 from service.database import Base

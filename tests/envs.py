@@ -69,7 +69,7 @@ class Cue(gymnasium.Env):
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.cue, self.time, self.earned = int(self.np_random.integers(2)), 0, 0.0
-        return self.observe(), {}
+        return self.observe(), {"expert_action": self.right[self.cue]}
 
     def step(self, action):
         assert self.action_space.contains(action), action
@@ -77,7 +77,7 @@ class Cue(gymnasium.Env):
             self.earned = self.merit(action)
         self.time += 1
         ended = self.time > self.delay
-        return self.observe(), self.stake * self.earned * ended, ended, False, {}
+        return self.observe(), self.stake * self.earned * ended, ended, False, {"expert_action": self.right[self.cue]}
 
     def merit(self, action):
         if not isinstance(self.action_space, spaces.Box):
@@ -189,6 +189,80 @@ class Aliased(gymnasium.Env):
         return 0, reward, False, False, {}
 
 
+class Tabular(gymnasium.Env):
+    """Follows its model `P`, which has the shape of a `Cue` task or, given `terminates`, of a `Constant` one."""
+
+    def __init__(self, actions="discrete", delay=0, stake=1.0, terminates=None):
+        if terminates is None:
+            # States 0 and 1 are the cues. Then come the waits, in pairs: after a wrong action, and after a right one.
+            self.starts, states = 2, 2 + 2 * delay
+
+            def outcome(state, action):
+                is_right = action == state if state < 2 else state % 2
+                is_last = state // 2 == delay
+                return 1.0, 0 if is_last else state // 2 * 2 + 2 + is_right, stake * is_right * is_last, is_last
+        else:
+            self.starts, states = 1, 5
+
+            def outcome(state, action):
+                return 1.0, (state + 1) % 5, 1.0, terminates and state == 4
+
+        self.P = [[[outcome(state, action)] for action in range(2)] for state in range(states)]
+        self.observation_space, self.action_space = spaces.Discrete(states), spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.state = int(self.np_random.integers(self.starts))
+        return self.state, {}
+
+    def step(self, action):
+        ((_, self.state, reward, terminated),) = self.P[self.state][action]
+        return self.state, reward, terminated, False, {}
+
+
+class Spot(gymnasium.Env):
+    """Pays for saying which of the four corners of a noisy picture a small bright spot is nearest to."""
+
+    observation_space = spaces.Box(0, 255, (20, 20, 1), np.uint8)
+    action_space = spaces.Discrete(4)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.corner = int(self.np_random.integers(4))
+        row, column = self.np_random.integers(7, size=2) + 11 * np.array(divmod(self.corner, 2))
+        self.picture = self.np_random.integers(100, size=(20, 20, 1), dtype=np.uint8)
+        self.picture[row : row + 3, column : column + 3] = 255
+        return self.picture, {}
+
+    def step(self, action):
+        return self.picture, float(action == self.corner), True, False, {}
+
+
+class Tightrope(gymnasium.Env):
+    """Pays 1 a step until the walker, who leans ever further unless corrected, is more than 1 off the rope.
+
+    The expert corrects at once, so its own runs never show what to do when leaning. A slow gust, which
+    it cancels too, is what is easy to learn from them, and any error in that grows.
+    """
+
+    observation_space = spaces.Box(-2, 2, (2,))
+    action_space = spaces.Box(-2, 2, (1,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.lean = 0.0
+        return self.look()
+
+    def step(self, action):
+        self.lean = 1.2 * self.lean + self.gust + float(action[0])
+        observation, info = self.look()
+        return observation, 1.0, abs(self.lean) > 1, False, info
+
+    def look(self):
+        self.gust = self.np_random.uniform(-0.5, 0.5)
+        return np.float32([self.lean, self.gust]), {"expert_action": [-1.2 * self.lean - self.gust]}
+
+
 class Faulty(Constant):
     """Misbehaves once this copy has taken `after` steps."""
 
@@ -205,6 +279,7 @@ class Faulty(Constant):
             case "exits":
                 raise SystemExit(3)
             case "hangs":
+                print("hanging", flush=True)
                 time.sleep(600)
             case "holds_the_gil":
                 subprocess.Popen(["sleep", "600"])
@@ -220,11 +295,18 @@ class Faulty(Constant):
                 observation = np.float32([np.nan])
             case "wrong_shape":
                 observation = np.zeros(3, np.float32)
+            case "masks_late":
+                rest[-1] = {"action_mask": [1, 0, 0]}
             case "chatters":
                 print("blah " * 400)
         return observation, reward, *rest
 
+    def close(self):
+        if self.fault in ("raises", "cannot_close"):
+            raise BrokenPipeError("cannot say goodbye")
 
-for probe in (Cue, Constant, Counting, Drifting, Masked, Faulty):
+
+for probe in (Cue, Constant, Counting, Drifting, Masked, Tabular, Spot, Faulty):
     gymnasium.register(f"{probe.__name__}-v0", entry_point=probe)
 gymnasium.register("Aliased-v0", entry_point=Aliased, max_episode_steps=20)
+gymnasium.register("Tightrope-v0", entry_point=Tightrope, max_episode_steps=100)

@@ -34,7 +34,7 @@ def free_port():
 class Service:
     def __init__(self, folder, *, command=RLYARD, **settings):
         self.folder, self.command, self.port = folder, command, free_port()
-        self.data_dir, self.log_file = folder / "data [1]", folder / "service.log"
+        self.data_dir, self.log_file = folder / "data [1]?%20", folder / "service.log"
         settings = {"data_dir": self.data_dir, "port": self.port, "slots": 2, "env_modules": PROBES} | settings
         # Every descendant inherits the mark, so that even an orphan can be found.
         self._mark = uuid.uuid4().hex

@@ -1,6 +1,7 @@
 """The Celery worker. Its tasks run in threads, and each only supervises a trainer process."""
 
 import logging
+import os
 import threading
 from collections.abc import Callable
 
@@ -23,6 +24,8 @@ def run_worker(backends: Backends, on_ready: Callable[[], object]) -> None:
     settings, celery, shutdown = backends.settings, backends.broker.celery, threading.Event()
     if not has_compiler():
         logger.warning(NO_COMPILER)
+    # Or glibc hands each large temporary back to the kernel, and updates on images spend their time in page faults.
+    os.environ.update(MALLOC_MMAP_THRESHOLD_=str(2**25), MALLOC_TRIM_THRESHOLD_=str(2**28))
     children.preload(["workers.warm"])
     with children.Child("workers.trainer:report_ready") as first:
         first.receive()

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from rl import Files
 from rl.catalog.plan import Plan
+from rl.envs.source import EnvSource
 from rl.events import Resume
 from rl.runtime.spaces import Spaces
 
@@ -12,8 +14,9 @@ from rl.runtime.spaces import Spaces
 class Assignment:
     plan: Plan
     spaces: Spaces
+    source: EnvSource
+    expert: Files | None
     resume: Resume
-    env_modules: list[str]
     checkpoint_seconds: float
 
 

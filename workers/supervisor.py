@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from multiprocessing.connection import wait
 
+from rl.envs.source import EnvSource
 from rl.errors import cause
 from rl.events import Checkpoint, Finished, NewBest, Progress
 from service.children import Child
@@ -23,6 +24,7 @@ logger = logging.getLogger(__name__)
 _TICK_SECONDS = 0.1
 _LOG_SECONDS = 1.0
 # How long a trainer that was told to stop may take to begin saving.
+_INTERRUPT_SECONDS = 0.3
 _CANCEL_SECONDS = 1.0
 _SHUTDOWN_SECONDS = 5.0
 _BUSY_SECONDS = 1800.0
@@ -36,13 +38,9 @@ def supervise(attempt: Attempt, settings: Settings, compiler: Compiler, shutdown
     logger.info("%s starts: %s on %s.", name, attempt.plan.algorithm, attempt.plan.env)
     with contextlib.suppress(StaleAttemptError), _keeping_lease(attempt, settings.lease_seconds):
         try:
-            plan, spaces, resume = attempt.plan, attempt.spaces, attempt.rewind()
-            assignment = Assignment(plan, spaces, resume, settings.env_modules, settings.checkpoint_seconds)
-            attempt.log(
-                f"Attempt {attempt.number} starts at step {resume.checkpoint.steps if resume.checkpoint else 0}.\n"
-            )
+            assignment = _assignment(attempt, settings)
             with Child("workers.trainer:run", assignment, capture_output=True) as trainer:
-                del assignment, resume  # A checkpoint may be large.
+                del assignment  # A checkpoint may be large.
                 ending = _Watch(attempt, trainer, settings, compiler, shutdown).until_the_end()
             ending()
         except StaleAttemptError:
@@ -52,6 +50,14 @@ def supervise(attempt: Attempt, settings: Settings, compiler: Compiler, shutdown
             # If the database cannot take this either, the lease expires, to the same effect.
             attempt.record_death(f"The worker could not go on ({cause(error)})")
     logger.info("%s is over.", name)
+
+
+def _assignment(attempt: Attempt, settings: Settings) -> Assignment:
+    plan, resume = attempt.plan, attempt.rewind()
+    attempt.log(f"Attempt {attempt.number} starts at step {resume.checkpoint.steps if resume.checkpoint else 0}.\n")
+    stored_env, expert = attempt.inputs()
+    source = EnvSource(plan.env, plan.env_params, settings.env_modules, stored_env)
+    return Assignment(plan, attempt.spaces, source, expert, resume, settings.checkpoint_seconds)
 
 
 def _keeping_lease(attempt: Attempt, lease_seconds: float) -> Periodic:
@@ -121,21 +127,28 @@ class _Watch:
         self._looked_at, silence = now, now - self._heard_at
         if now - self._logged_at >= _LOG_SECONDS:
             self._save_output()
-        if (self._attempt.is_cancelled() or self._shutdown.is_set()) and self._stop_requested_at is None:
-            self._stop_requested_at = now
-            with contextlib.suppress(OSError):
-                self._trainer.connection.send(Signal.STOP)
-        if self._stop_requested_at is not None:
-            patience = _SHUTDOWN_SECONDS if self._shutdown.is_set() else _CANCEL_SECONDS
-            if self._last_message is Signal.SAVING:
-                patience = self._hang_seconds
-            return self._attempt.release if min(silence, now - self._stop_requested_at) > patience else None
+        if self._attempt.is_cancelled() or self._shutdown.is_set():
+            return self._stop(now, silence)
         if silence > (_BUSY_SECONDS if self._last_message in (Signal.COMPILING, Signal.SAVING) else self._hang_seconds):
             self._trainer.signal(signal.SIGUSR1)
             time.sleep(_TICK_SECONDS)
             error = f"The environment hung: a call to it did not return in {self._hang_seconds:g} s."
             return lambda: self._attempt.fail(error)
         return None
+
+    def _stop(self, now: float, silence: float) -> Ending | None:
+        """Ask, then interrupt the environment, then give up on a checkpoint."""
+        if self._stop_requested_at is None:
+            self._stop_requested_at = now
+            with contextlib.suppress(OSError):
+                self._trainer.connection.send(Signal.STOP)
+        ignored_for = min(silence, now - self._stop_requested_at)
+        if self._last_message is Signal.SAVING:
+            return self._attempt.release if ignored_for > self._hang_seconds else None
+        if ignored_for > _INTERRUPT_SECONDS and self._last_message is Signal.ALIVE:
+            self._trainer.signal(signal.SIGUSR2)
+        patience = _SHUTDOWN_SECONDS if self._shutdown.is_set() else _CANCEL_SECONDS
+        return self._attempt.release if ignored_for > patience else None
 
     def _save_output(self, *, is_last: bool = False) -> None:
         self._logged_at = time.monotonic()

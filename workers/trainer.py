@@ -1,24 +1,23 @@
 """The process that trains. It runs the environment's code, and touches neither database nor storage."""
 
 import faulthandler
-import functools
 import os
 import signal
 import time
 import traceback
-from contextlib import closing
 from multiprocessing.connection import Connection
+from types import FrameType
 
 import torch
 
 from rl.agents.registry import build_agent
 from rl.catalog.plan import Plan
 from rl.engine import NativeSteps
-from rl.envs import registry
-from rl.envs.description import spaces_of
+from rl.envs.copies import is_in_environment
 from rl.errors import EnvironmentFaultError, RLError, cause
 from rl.events import Finished
 from rl.runtime.spaces import Spaces
+from rl.task import Task
 from rl.training import Host, StopTraining, train
 from service.logs import configure_logging
 from workers.messages import Assignment, Failed, Signal
@@ -29,6 +28,7 @@ _PULSE_SECONDS = 0.1
 def run(connection: Connection, assignment: Assignment) -> None:
     configure_logging()
     faulthandler.register(signal.SIGUSR1)  # The supervisor asks where a hung trainer is before it kills it.
+    signal.signal(signal.SIGUSR2, _interrupt_environment)
     # Moments of dead units decay into denormal numbers, which many CPUs handle a hundred times slower.
     torch.set_flush_denormal(True)
     try:
@@ -52,11 +52,9 @@ def report_ready(connection: Connection) -> None:
 
 def _train(connection: Connection, assignment: Assignment) -> Finished | Signal:
     plan = assignment.plan
-    env_spec = registry.find(plan.env, assignment.env_modules)
-    make_env = functools.partial(registry.make, env_spec, plan.env_params, plan.max_episode_steps)
-    with closing(make_env()) as env:
-        if spaces_of(env) != assignment.spaces:
-            raise EnvironmentFaultError("The environment's spaces have changed since the job was submitted.")
+    task = Task.open(assignment.source, plan, assignment.expert)
+    if task.spaces != assignment.spaces:
+        raise EnvironmentFaultError("The environment's spaces have changed since the job was submitted.")
     host = Host(
         pulse=_Pulse(connection),
         checkpoint_seconds=assignment.checkpoint_seconds,
@@ -66,12 +64,18 @@ def _train(connection: Connection, assignment: Assignment) -> Finished | Signal:
     )
     outcome: Finished | Signal = Signal.STOPPED
     # The outcome is sent last, once the environments are closed, because the supervisor then kills this process.
-    for event in train(plan, assignment.spaces, make_env, assignment.resume, host):
+    for event in train(plan, task, assignment.resume, host):
         if isinstance(event, Finished):
             outcome = event
         else:
             connection.send(event)
     return outcome
+
+
+def _interrupt_environment(_: int, frame: FrameType | None) -> None:
+    """A stop cannot wait for a slow step, and a kill would lose all since the last checkpoint."""
+    if is_in_environment(frame):
+        raise StopTraining
 
 
 class _Pulse:

@@ -1,26 +1,24 @@
-"""What every agent is: parameters, networks, `iterate` and `serve`."""
+"""What every agent is: parameters, state, and `iterate`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rl.catalog.params import Params, ReplayParams
-from rl.parts.collector import Collector
-from rl.parts.encoder import Encoder, RewardUnit
-from rl.parts.experience import Experience
-from rl.parts.native import Step
+from rl.catalog.params import Params
+from rl.catalog.plan import Plan
+from rl.envs.copies import Copies
+from rl.runtime.policy import Policy
 from rl.runtime.spaces import Spaces
+from rl.task import Task
 
 Outputs = dict[str, Tensor]
 
-_ROWS_PER_ITERATION = 64
-
 
 class TraceableParams(nn.Module):
-    """The parameters, with all but the structural ones as tensors.
+    """The parameters, with each number that is not structural as a tensor.
 
     A Python number would be baked into a compiled step. As tensors they are its inputs, so jobs that
     differ only in them share one compiled step, and no step can hold a stale value.
@@ -30,63 +28,48 @@ class TraceableParams(nn.Module):
         super().__init__()
         structure = params.structure()
         for name, value in params:
-            setattr(self, name, value if name in structure else nn.Buffer(torch.tensor(value), persistent=False))
+            is_input = name not in structure and isinstance(value, int | float)
+            setattr(self, name, nn.Buffer(torch.tensor(value), persistent=False) if is_input else value)
 
 
 class Agent(nn.Module):
-    """All of an agent's state is in its tensors and in `random`, so saving and restoring it is generic."""
+    """All of an agent's state is in its tensors and in `random`, so saving and restoring it is generic.
+
+    It is built without its environment, so that another process can build it too, and compile its steps.
+    """
 
     params: Any
     steps: Tensor
-    architecture: str
-    """Names the agent's compiled steps and exported graph in the cache."""
+    only_improves = False
+    """Whether each policy is known to be at least as good as the one before, whatever a few episodes say."""
 
-    def __init__(self, params: Any, spaces: Spaces, seed: int) -> None:
+    def __init__(self, params: Any, spaces: Spaces, plan: Plan) -> None:
         super().__init__()
         self.params = TraceableParams(params)
-        self.spaces = spaces
-        self.random = np.random.default_rng(seed)
+        self.spaces, self.architecture = spaces, plan.architecture(spaces)
+        self.random = np.random.default_rng(plan.seed)
         self.device = torch.device("cpu")
         self.pulse: Callable[[], None] = lambda: None
         self.steps = nn.Buffer(torch.zeros((), dtype=torch.int64))
-        self.encoder = Encoder(spaces)
-        self.reward_unit = RewardUnit(params.gamma)
-        self.experience = Experience(spaces, params.env_copies, params.stored_steps)
 
-    def iterate(self, collector: Collector) -> Outputs:
+    def connect(self, task: Task, copies: Callable[[int], Copies], device: torch.device) -> None:
+        """Get ready to iterate. `copies` gives that many copies of the environment."""
+        raise NotImplementedError
+
+    def iterate(self) -> Outputs:
         """One short pass of the algorithm's outer loop. Returns the scalars worth logging."""
         raise NotImplementedError
 
-    def serve(self, inputs: list[Tensor]) -> Outputs:
-        """What the policy's graph computes: the deterministic flat `action` first, then its distribution."""
+    def snapshot(self) -> Policy:
+        """The policy as it is now."""
         raise NotImplementedError
 
-    def move_to(self, device: torch.device) -> None:
-        self.device = self.experience.device = device
-        for part in self.children():
-            if part is not self.experience:
-                part.to(device)
+    @property
+    def is_finished(self) -> bool:
+        """Whether more iterations would change nothing."""
+        return False
 
-    def absorb(self, rows: int) -> None:
-        """Count the steps in the latest rows, and fit the normalisers to them."""
-        slots = self.experience.latest(rows)[: rows * self.experience.copies]
-        slots = slots[self.experience.take("acted", slots).cpu()]
-        if len(slots):
-            self.steps += len(slots)
-            self.encoder.observe(self.experience.inputs(slots))
-            self.reward_unit.observe(self.experience.take("reward", slots))
-
-
-def act_and_replay(agent: Agent, collector: Collector, act: Step, update: Step) -> Outputs:
-    """The iteration of every agent with a replay buffer: act, and then learn from replayed steps, in turns."""
-    params: ReplayParams = agent.params
-    updates_per_row = float(params.updates_per_step) * params.env_copies
-    first = int(agent.experience.head)
-    is_warm = int(agent.steps) >= max(int(params.warmup_steps), 1)
-    logged: Outputs = {}
-    for row in range(first, first + _ROWS_PER_ITERATION):
-        collector.collect(act)
-        for _ in range(int((row + 1) * updates_per_row) - int(row * updates_per_row) if is_warm else 0):
-            logged = update()
-    agent.absorb(_ROWS_PER_ITERATION)
-    return logged
+    @property
+    def recent_episodes(self) -> Sequence[tuple[float, int]]:
+        """The returns and lengths of its latest training episodes."""
+        return ()

@@ -14,22 +14,25 @@ The network has layer normalisation, and the optimiser is Adam.
 import torch
 from torch import Tensor, nn
 
-from rl.agents.base import Agent, Outputs, act_and_replay
+from rl.agents.base import Outputs
+from rl.agents.learner import Learner
 from rl.catalog.params import DQNParams
-from rl.parts.collector import Collector
+from rl.catalog.plan import Plan
 from rl.parts.distributions import IMPOSSIBLE, chosen
 from rl.parts.experience import mean_over
 from rl.parts.native import Noise, Step
-from rl.parts.networks import follow, mlp, target_of
+from rl.parts.networks import follow, network_for, target_of
 from rl.parts.optimiser import Adam
 from rl.runtime.spaces import Spaces
 
 
 class QNetwork(nn.Module):
-    def __init__(self, features: int, actions: int, params: DQNParams) -> None:
+    def __init__(self, spaces: Spaces, params: DQNParams) -> None:
         super().__init__()
         self._dueling = params.dueling
-        self.network = mlp(features, params.critic_hidden, actions + params.dueling, layer_norm=True)
+        self.network = network_for(
+            spaces, params.critic_hidden, spaces.action.outputs + params.dueling, layer_norm=True
+        )
 
     def forward(self, features: Tensor) -> Tensor:
         outputs: Tensor = self.network(features)
@@ -39,20 +42,20 @@ class QNetwork(nn.Module):
         return value + advantages - advantages.mean(1, keepdim=True)
 
 
-class DQN(Agent):
+class DQN(Learner):
     params: DQNParams
 
-    def __init__(self, params: DQNParams, spaces: Spaces, seed: int) -> None:
-        super().__init__(params, spaces, seed)
+    def __init__(self, params: DQNParams, spaces: Spaces, plan: Plan) -> None:
+        super().__init__(params, spaces, plan)
         actions, copies = spaces.action.outputs, params.env_copies
-        self.q = QNetwork(spaces.features, actions, params)
+        self.q = QNetwork(spaces, params)
         self.target_q = target_of(self.q) if params.target_network else None
         self.optimiser = Adam(self.q)
         self.act = Step(self._act, Noise("uniform", copies, 1), Noise("uniform", copies, actions))
         self.update = Step(self._update, Noise("uniform", params.batch_size))
 
-    def iterate(self, collector: Collector) -> Outputs:
-        return act_and_replay(self, collector, self.act, self.update) | {"epsilon": self._epsilon()}
+    def iterate(self) -> Outputs:
+        return self.act_and_replay(self.act, self.update) | {"epsilon": self._epsilon()}
 
     def serve(self, inputs: list[Tensor]) -> Outputs:
         q = self.q(self.encoder(inputs))
@@ -61,13 +64,13 @@ class DQN(Agent):
 
     @torch.no_grad()
     def _act(self, coin: Tensor, random_scores: Tensor) -> Outputs:
-        inputs = self.experience.inputs(self.experience.latest())
+        inputs = self.awaiting_actions()
         scores = torch.where(coin < self._epsilon(), random_scores, self.q(self.encoder(inputs)))
         return {"action": self._best(scores, inputs)[:, None]}
 
     def _update(self, picks: Tensor) -> Outputs:
         params = self.params
-        batch = self.experience.sample(picks, params.gamma, params.n_steps)
+        batch = self.experience.transitions(self.experience.pick(picks), params.gamma, params.n_steps)
         with torch.no_grad():
             next_features = self.encoder(batch.next_inputs)
             next_q = (self.target_q or self.q)(next_features)

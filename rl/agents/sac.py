@@ -16,14 +16,15 @@ import math
 import torch
 from torch import Tensor, nn
 
-from rl.agents.base import Agent, Outputs, act_and_replay
+from rl.agents.base import Outputs
+from rl.agents.learner import Learner
 from rl.catalog.params import SACParams
+from rl.catalog.plan import Plan
 from rl.parts.actor import Actor
-from rl.parts.collector import Collector
 from rl.parts.distributions import GaussianHead
 from rl.parts.experience import mean_over
 from rl.parts.native import Noise, Step
-from rl.parts.networks import follow, mlp, target_of
+from rl.parts.networks import follow, network_for, target_of
 from rl.parts.optimiser import Adam
 from rl.runtime.spaces import Box, Spaces
 
@@ -31,24 +32,26 @@ from rl.runtime.spaces import Box, Spaces
 class TwinCritics(nn.Module):
     """Features and an action before squashing -> [batch, 2]."""
 
-    def __init__(self, inputs: int, hidden: list[int]) -> None:
+    def __init__(self, spaces: Spaces, hidden: list[int]) -> None:
         super().__init__()
-        self.twins = nn.ModuleList(mlp(inputs, hidden, 1, layer_norm=True) for _ in range(2))
+        self.twins = nn.ModuleList(
+            network_for(spaces, hidden, 1, extra_inputs=spaces.action.size, layer_norm=True) for _ in range(2)
+        )
 
     def forward(self, features: Tensor, action: Tensor) -> Tensor:
         both = torch.cat([features, action.tanh()], dim=1)
         return torch.cat([critic(both) for critic in self.twins], dim=1)
 
 
-class SAC(Agent):
+class SAC(Learner):
     params: SACParams
 
-    def __init__(self, params: SACParams, spaces: Spaces, seed: int) -> None:
-        super().__init__(params, spaces, seed)
+    def __init__(self, params: SACParams, spaces: Spaces, plan: Plan) -> None:
+        super().__init__(params, spaces, plan)
         assert isinstance(spaces.action, Box)
         head = GaussianHead(spaces.action, spread_varies=True)
-        self.actor = Actor(spaces.features, params.policy_hidden, head)
-        self.critics = TwinCritics(spaces.features + spaces.action.size, params.critic_hidden)
+        self.actor = Actor(spaces, params.policy_hidden, head)
+        self.critics = TwinCritics(spaces, params.critic_hidden)
         self.target_critics = target_of(self.critics)
         self.log_alpha = nn.ParameterList([torch.tensor(math.log(params.initial_temperature))])
         self.actor_optimiser, self.critic_optimiser = Adam(self.actor), Adam(self.critics)
@@ -57,8 +60,8 @@ class SAC(Agent):
         self.act = Step(self._act, head.noise(params.env_copies))
         self.update = Step(self._update, Noise("uniform", batch), head.noise(batch), head.noise(batch))
 
-    def iterate(self, collector: Collector) -> Outputs:
-        return act_and_replay(self, collector, self.act, self.update)
+    def iterate(self) -> Outputs:
+        return self.act_and_replay(self.act, self.update)
 
     def serve(self, inputs: list[Tensor]) -> Outputs:
         features = self.encoder(inputs)
@@ -68,12 +71,12 @@ class SAC(Agent):
 
     @torch.no_grad()
     def _act(self, noise: Tensor) -> Outputs:
-        inputs = self.experience.inputs(self.experience.latest())
+        inputs = self.awaiting_actions()
         return {"action": self.actor(self.encoder(inputs), inputs).sample(noise)}
 
     def _update(self, picks: Tensor, next_noise: Tensor, noise: Tensor) -> Outputs:
         params = self.params
-        batch = self.experience.sample(picks, params.gamma, params.n_steps)
+        batch = self.experience.transitions(self.experience.pick(picks), params.gamma, params.n_steps)
         features, alpha = self.encoder(batch.inputs), self.log_alpha[0].detach().exp()
 
         with torch.no_grad():

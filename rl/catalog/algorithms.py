@@ -3,58 +3,100 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from rl.catalog.params import DQNParams, Params, PPOParams, SACParams
-from rl.runtime.spaces import Box, Discrete, Spaces
+from rl.catalog import params
+from rl.envs.description import Description
+from rl.runtime.manifest import Kind
+from rl.runtime.spaces import Box, Discrete
+
+_ANY_ACTIONS = "Discrete, MultiDiscrete, MultiBinary or Box actions"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Algorithm:
     name: str
     summary: str
-    needs: str
-    fits: Callable[[Spaces], bool]
-    params: type[Params]
-    steps: int
+    params: type[params.Params]
+    needs: str = _ANY_ACTIONS
+    fits: Callable[[Description], bool] = lambda env: True
+    steps: int = 500_000
     """The default budget without a target. With one, which usually ends the job, it is ten times this."""
-    episodes_between_checks: int
-    """The default `eval_every`, in episodes of full length: cheap steps need more of them to pay for a check."""
+    episodes_between_checks: int | None = 10
+    """The default `eval_every`, in episodes of full length. None checks only at the end."""
+    eval_episodes: int = 20
+    policy_kind: Kind = "network"
 
 
-# In order of preference: the default for an environment is the first that fits.
 ALGORITHMS = {
     algorithm.name: algorithm
     for algorithm in [
         Algorithm(
+            name="value_iteration",
+            summary="Solves a known model exactly, and serves the answer as a table.",
+            params=params.ValueIterationParams,
+            needs="a known model: a stored MDP, or an environment that exposes a true `P`",
+            fits=lambda env: env.model is not None,
+            steps=1_000_000,
+            episodes_between_checks=None,
+            eval_episodes=100,
+            policy_kind="table",
+        ),
+        Algorithm(
             name="dqn",
             summary="Deep Q-learning: learns each action's value from replayed experience.",
+            params=params.DQNParams,
             needs="Discrete actions",
-            fits=lambda spaces: isinstance(spaces.action, Discrete),
-            params=DQNParams,
+            fits=lambda env: isinstance(env.spaces.action, Discrete),
             steps=200_000,
             episodes_between_checks=4,
         ),
         Algorithm(
             name="sac",
             summary="Soft actor-critic: learns a stochastic policy and two critics from replayed experience.",
+            params=params.SACParams,
             needs="Box actions with finite bounds",
-            fits=lambda spaces: isinstance(spaces.action, Box) and spaces.action.is_bounded,
-            params=SACParams,
+            fits=lambda env: isinstance(env.spaces.action, Box) and env.spaces.action.is_bounded,
             steps=100_000,
             episodes_between_checks=4,
         ),
         Algorithm(
             name="ppo",
             summary="Proximal policy optimisation: improves a stochastic policy in small steps on fresh experience.",
-            needs="Discrete, MultiDiscrete, MultiBinary or Box actions",
-            fits=lambda spaces: True,
-            params=PPOParams,
-            steps=500_000,
-            episodes_between_checks=10,
+            params=params.PPOParams,
+        ),
+        Algorithm(
+            name="actor_critic",
+            summary="A policy gradient on bootstrapped advantages, with an update every few steps.",
+            params=params.ActorCriticParams,
+        ),
+        Algorithm(
+            name="vpg",
+            summary="The vanilla policy gradient: Monte Carlo returns, less a learned baseline.",
+            params=params.VPGParams,
+            episodes_between_checks=32,
+        ),
+        Algorithm(
+            name="reinforce",
+            summary="The plainest policy gradient: makes the actions of good episodes likelier.",
+            params=params.ReinforceParams,
+            episodes_between_checks=32,
+        ),
+        Algorithm(
+            name="dagger",
+            summary="Imitation: the learner acts, and an expert says what it should have done.",
+            params=params.DAggerParams,
+            needs='an expert: a policy\'s id in params.expert, or info["expert_action"] from the environment',
+            fits=lambda env: env.has_expert,
+            steps=30_000,
+            episodes_between_checks=4,
         ),
     ]
 }
 
 
-def fitting(spaces: Spaces) -> list[str]:
-    """The algorithms that can train on these spaces, best first."""
-    return [name for name, algorithm in ALGORITHMS.items() if algorithm.fits(spaces)]
+def by_preference(env: Description) -> list[Algorithm]:
+    """The algorithms that fit, with the one that reaches a good policy soonest first."""
+    fitting = [algorithm for algorithm in ALGORITHMS.values() if algorithm.fits(env)]
+    if env.model is None and isinstance(env.spaces.observation, Discrete):
+        # One label often stands for several states. The best policy may then be stochastic, which no Q-learner's is.
+        fitting.sort(key=lambda algorithm: algorithm.name != "ppo")
+    return fitting

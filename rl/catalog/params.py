@@ -1,17 +1,19 @@
 """Each algorithm's parameters. These models are also the API's schema, so their docstrings face users."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from rl.catalog import limits
-from rl.catalog.strict import Strict
+from rl.catalog.strict import Strict, whole
+
+ROWS_PER_ITERATION = 64
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
 Steps = Annotated[int, Field(ge=0, le=limits.MAX_STEPS)]
 Gamma = Annotated[
-    float, Field(ge=0, le=1, description="Discount per step. Rewards about 1 / (1 - gamma) steps ahead still count.")
+    Fraction, Field(description="Discount per step. Rewards about 1 / (1 - gamma) steps ahead still count.")
 ]
 LearningRate = Annotated[float, Field(gt=0, le=10, description="Adam's step size.")]
 BatchSize = Annotated[int, Field(ge=2, le=limits.MAX_BATCH_SIZE, description="Transitions in each gradient step.")]
@@ -19,10 +21,13 @@ EnvCopies = Annotated[
     int, Field(ge=1, le=limits.MAX_ENV_COPIES, description="Copies of the environment that gather experience.")
 ]
 Layers = Annotated[
-    list[Annotated[int, Field(ge=1, le=limits.MAX_LAYER_WIDTH)]], Field(max_length=limits.MAX_HIDDEN_LAYERS)
+    list[Annotated[int, Field(ge=1, le=limits.MAX_LAYER_WIDTH), BeforeValidator(whole)]],
+    Field(max_length=limits.MAX_HIDDEN_LAYERS),
 ]
 PolicyHidden = Annotated[Layers, Field(description="Widths of the policy network's hidden layers.")]
 CriticHidden = Annotated[Layers, Field(description="Widths of the hidden layers of the network that learns V or Q.")]
+EntropyWeight = Annotated[float, Field(ge=0, le=1e6, description="Bonus for a policy that stays random.")]
+UpdatesPerStep = Annotated[float, Field(gt=0, le=100, description="Gradient steps for each environment step.")]
 NSteps = Annotated[int, Field(ge=1, le=16, description="Real rewards summed before the critic's estimate takes over.")]
 Tau = Annotated[
     float, Field(gt=0, le=1, description="How far the target network moves towards the learned one at each update.")
@@ -30,37 +35,96 @@ Tau = Annotated[
 
 
 class Params(Strict):
-    """What every algorithm takes."""
-
-    gamma: Gamma = 0.99
-    learning_rate: LearningRate = 1e-3
-    batch_size: BatchSize = 128
-    env_copies: EnvCopies = 4
-    critic_hidden: CriticHidden = [64, 64]
-
     def structure(self) -> dict[str, object]:
         """The parameters that shape networks, buffers or control flow. The others are just numbers in formulas."""
-        counters = {"warmup_steps", "exploration_steps", "epochs"}
+        counters = {"warmup_steps", "exploration_steps", "expert_steps", "epochs"}
         return {name: value for name, value in self if not isinstance(value, float) and name not in counters}
 
-    @property
-    def stored_steps(self) -> int:
-        """How many steps of experience the agent holds."""
+    @classmethod
+    def for_images(cls, episode_steps: int) -> dict[str, Any]:
+        """The defaults that differ when a network has convolutions, which cost far more than a step does."""
+        return {}
+
+
+class ValueIterationParams(Params):
+    """Parameters of `value_iteration`."""
+
+    gamma: Gamma = 0.99
+    tolerance: Positive = 1e-7
+    """Stop once no state's value can be further than this from the optimal one."""
+    evaluate_policies: bool = True
+    """Between sweeps, move V towards the value of its greedy policy. Far fewer sweeps then reach the same bound."""
+
+
+class LearnerParams(Params):
+    """What every algorithm takes that learns networks from experience."""
+
+    learning_rate: LearningRate
+    env_copies: EnvCopies
+
+    def stored_rows(self, episode_steps: int) -> int:
+        """How many steps of each copy the agent holds."""
         raise NotImplementedError
 
-    @property
-    def largest_batch(self) -> int:
+    def largest_batch(self, episode_steps: int) -> int:
         """The most observations that go through a network at once."""
-        return self.batch_size
+        return self.stored_rows(episode_steps) * self.env_copies
 
 
-class PPOParams(Params):
+class OnPolicyParams(LearnerParams):
+    learning_rate: LearningRate = 2e-3
+    env_copies: EnvCopies = 16
+    gamma: Gamma = 0.99
+    policy_hidden: PolicyHidden = [64, 64]
+
+
+class EpisodicParams(OnPolicyParams):
+    learning_rate: LearningRate = 5e-3
+    env_copies: Annotated[EnvCopies, Field(description="Episodes behind each gradient step, one in each copy.")] = 16
+
+    def stored_rows(self, episode_steps: int) -> int:
+        return episode_steps + 1
+
+
+class ReinforceParams(EpisodicParams):
+    """Parameters of `reinforce`.
+
+    With `reward_to_go` and `baseline` off and `gamma` at 1 it is the plain estimator. Each of them cuts its variance.
+    """
+
+    reward_to_go: bool = True
+    """Credit an action with the rewards that follow it, and not with its whole episode's return."""
+    baseline: bool = True
+    """Subtract a moving average of earlier episodes' returns."""
+    baseline_rate: Annotated[float, Field(gt=0, le=1)] = 0.5
+    """How far the baseline moves towards each new batch of episodes."""
+
+
+class VPGParams(EpisodicParams):
+    """Parameters of `vpg`."""
+
+    critic_hidden: CriticHidden = [64, 64]
+    epochs: Annotated[int, Field(ge=1, le=1000)] = 5
+    """Gradient steps that refit the baseline to each batch of episodes."""
+
+
+class ActorCriticParams(OnPolicyParams):
+    """Parameters of `actor_critic`."""
+
+    learning_rate: LearningRate = 1e-3
+    critic_hidden: CriticHidden = [64, 64]
+    n_steps: Annotated[NSteps, Field(description="Steps of each copy between updates, and the longest backup.")] = 8
+    entropy_weight: EntropyWeight = 0.01
+
+    def stored_rows(self, episode_steps: int) -> int:
+        return ROWS_PER_ITERATION
+
+
+class PPOParams(OnPolicyParams):
     """Parameters of `ppo`."""
 
-    learning_rate: LearningRate = 2e-3
+    critic_hidden: CriticHidden = [64, 64]
     batch_size: BatchSize = 256
-    env_copies: EnvCopies = 16
-    policy_hidden: PolicyHidden = [64, 64]
     rollout_steps: Annotated[int, Field(ge=2, le=65_536)] = 128
     """Steps that each copy takes between two rounds of learning."""
     epochs: Annotated[int, Field(ge=1, le=1000)] = 10
@@ -69,35 +133,39 @@ class PPOParams(Params):
     """Trades bias (0: one-step advantages) against variance (1: Monte Carlo)."""
     clip_range: Positive = 0.2
     """How far an action's probability ratio may leave 1 before its gradient stops."""
-    entropy_weight: Annotated[float, Field(ge=0, le=1e6)] = 0.01
-    """Bonus for a policy that stays random."""
+    entropy_weight: EntropyWeight = 0.01
     max_gradient_norm: Positive = 0.5
     """Longer gradients are scaled down to this length."""
 
-    @property
-    def stored_steps(self) -> int:
-        return self.rollout_steps * self.env_copies
+    def stored_rows(self, episode_steps: int) -> int:
+        return self.rollout_steps
 
-    @property
-    def largest_batch(self) -> int:
-        return self.stored_steps
+    @classmethod
+    def for_images(cls, episode_steps: int) -> dict[str, Any]:
+        return {"learning_rate": 5e-4, "env_copies": 8, "rollout_steps": 64, "epochs": 4, "batch_size": 128}
 
 
-class ReplayParams(Params):
+class ReplayParams(LearnerParams):
     """What every algorithm with a replay buffer takes."""
 
+    learning_rate: LearningRate = 2e-3
+    env_copies: EnvCopies = 4
+    batch_size: BatchSize = 128
     buffer_size: Annotated[int, Field(ge=100, le=10**9)] = 500_000
     """Most recent steps kept for replay. The default shrinks for large observations, to stay within 512 MiB."""
     warmup_steps: Steps = 500
     """Steps gathered before learning starts."""
-    updates_per_step: Annotated[float, Field(gt=0, le=100)] = 0.25
-    """Gradient steps for each environment step."""
-    n_steps: NSteps = 3
-    tau: Tau = 0.02
+    updates_per_step: UpdatesPerStep = 0.25
 
-    @property
-    def stored_steps(self) -> int:
-        return max(self.buffer_size, 2 * self.n_steps * self.env_copies)
+    def stored_rows(self, episode_steps: int) -> int:
+        return max(self.buffer_size // self.env_copies, ROWS_PER_ITERATION)
+
+    def largest_batch(self, episode_steps: int) -> int:
+        return max(self.batch_size, ROWS_PER_ITERATION * self.env_copies)
+
+    @classmethod
+    def for_images(cls, episode_steps: int) -> dict[str, Any]:
+        return {"learning_rate": 5e-4, "batch_size": 32, "updates_per_step": 0.125}
 
 
 class DQNParams(ReplayParams):
@@ -106,11 +174,12 @@ class DQNParams(ReplayParams):
     With `target_network`, `double_q` and `dueling` off and `n_steps` at 1, it is the algorithm of 2013.
     """
 
-    learning_rate: LearningRate = 2e-3
+    gamma: Gamma = 0.995
+    critic_hidden: CriticHidden = [64, 64]
     n_steps: NSteps = 5
-    tau: Tau = 0.1
     target_network: bool = True
     """Bootstrap from a slowly moving copy of the network."""
+    tau: Tau = 0.1
     double_q: bool = True
     """Let the learned network choose the next action that the target network values."""
     dueling: bool = True
@@ -120,15 +189,36 @@ class DQNParams(ReplayParams):
     final_epsilon: Fraction = 0.1
     """Share of random actions after `exploration_steps`."""
 
+    @classmethod
+    def for_images(cls, episode_steps: int) -> dict[str, Any]:
+        exploring = {"exploration_steps": min(max(10 * episode_steps, 5000), 50_000), "final_epsilon": 0.03}
+        return super().for_images(episode_steps) | exploring | {"gamma": 0.99, "tau": 0.01, "critic_hidden": [128]}
+
 
 class SACParams(ReplayParams):
     """Parameters of `sac`."""
 
     learning_rate: LearningRate = 3e-3
+    updates_per_step: UpdatesPerStep = 0.5
+    gamma: Gamma = 0.99
     policy_hidden: PolicyHidden = [64, 64]
-    updates_per_step: Annotated[float, Field(gt=0, le=100)] = 0.5
-    """Gradient steps for each environment step."""
+    critic_hidden: CriticHidden = [64, 64]
+    n_steps: NSteps = 3
+    tau: Tau = 0.02
     initial_temperature: Positive = 0.01
     """The entropy bonus's first weight, relative to normalised rewards. It is then learned."""
     target_entropy: Annotated[float, Field(ge=-100, le=100)] = -1.0
     """The entropy, per action dimension, that the temperature steers towards."""
+
+
+class DAggerParams(ReplayParams):
+    """Parameters of `dagger`."""
+
+    expert: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    """The id of the policy to imitate. By default, the environment's `info["expert_action"]`."""
+    expert_steps: Steps = 500
+    """Steps for which the expert drives, before the learner takes over. If it never does, this is plain cloning."""
+    policy_hidden: PolicyHidden = [64, 64]
+
+    def structure(self) -> dict[str, object]:
+        return {name: value for name, value in super().structure().items() if name != "expert"}

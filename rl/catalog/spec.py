@@ -22,7 +22,7 @@ class Budget(Strict):
     """When a job ends: at whichever of these comes first."""
 
     steps: StepCount | None = None
-    """Environment steps to train for. With `max_seconds` and no `steps` there is no step limit."""
+    """Environment steps, or sweeps, to train for. With `max_seconds` and no `steps` there is no step limit."""
     max_seconds: Annotated[float, Field(gt=0, le=limits.MAX_SECONDS)] | None = None
     """Running time over all attempts. Waiting does not count."""
     target_return: float | None = None
@@ -46,8 +46,8 @@ class Spec(Budget):
     """Episodes are cut off here. By default the environment's own limit, or 1,000 where it has none."""
     eval_every: StepCount | None = None
     """Steps between checks of the policy. By default a few episodes' worth."""
-    eval_episodes: Annotated[int, Field(ge=1, le=limits.MAX_EVAL_EPISODES)] = 20
-    """Episodes behind each score."""
+    eval_episodes: Annotated[int, Field(ge=1, le=limits.MAX_EVAL_EPISODES)] | None = None
+    """Episodes behind each score. By default 20, or 100 for `value_iteration`."""
     engine: Engine = "auto"
     """`native` compiles the learning steps first, `eager` never does, and `auto` switches once they are compiled."""
     device: Literal["auto", "cpu", "cuda"] = "auto"

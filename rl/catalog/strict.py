@@ -20,9 +20,9 @@ class Strict(BaseModel):
         if not isinstance(given, dict):
             return given
         refuse_unknown(given, cls.model_fields)
-        return {name: _whole(value) for name, value in given.items() if value is not None}
+        return {name: whole(value) for name, value in given.items() if value is not None}
 
 
-def _whole(value: Any) -> Any:
+def whole(value: Any) -> Any:
     """JSON has one type of number, so 1e5 is an integer too."""
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**63 else value

@@ -4,8 +4,12 @@ Gymnasium's own vector environments zero-fill missing masks, share seeds between
 cannot step only some of their copies, which scoring needs. This does less, and checks what it gets.
 """
 
+import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from traceback import walk_stack
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -14,6 +18,8 @@ from rl.envs.registry import Env
 from rl.errors import EnvironmentFaultError, brief, cause
 from rl.runtime.actions import leaves_a_choice
 from rl.runtime.spaces import Array, Box, Discrete, Leaf, Spaces, pick
+
+logger = logging.getLogger(__name__)
 
 # Called before anything that may take long. It may raise to interrupt training.
 Pulse = Callable[[], None]
@@ -35,6 +41,8 @@ class Copies:
                 batch[:] = leaf.firsts.reshape(leaf.shape)
         if spaces.masked:
             self.inputs[-1][:] = True
+        self._is_action, _ = _validity(spaces.action)
+        self._infos: list[dict[str, Any] | None] = [None] * count  # Of each running episode.
         self._checks = [_validity(leaf) for leaf in spaces.leaves.values()]
 
     def __len__(self) -> int:
@@ -47,7 +55,7 @@ class Copies:
             self._envs[index] = self._make()
             self._mask_readers[index] = mask_reader(self._envs[index])
         observation, info = resetting(self._envs[index], seed)
-        self._store(index, observation, info, ended=False)
+        self._store(index, observation, info, terminated=False, ended=False)
 
     def step(self, index: int, action: Any) -> tuple[float, bool, bool]:
         """Returns the reward, whether the episode terminated, and whether it ended in any way."""
@@ -55,6 +63,7 @@ class Copies:
         try:
             observation, reward, terminated, truncated, info = self._envs[index].step(action)
             terminated, ended = bool(terminated), bool(terminated or truncated)
+            info = info or {}
             reward = reward.item() if isinstance(reward, np.ndarray) else float(reward)
         except (Exception, SystemExit) as error:
             raise EnvironmentFaultError(f"The environment's step failed ({cause(error)}).") from error
@@ -62,7 +71,7 @@ class Copies:
             raise EnvironmentFaultError(
                 f"The environment emitted a reward of {'NaN' if math.isnan(reward) else reward}."
             )
-        self._store(index, observation, info, ended)
+        self._store(index, observation, info, terminated, ended)
         return reward, terminated, ended
 
     def split(self, actions: Array) -> list[Any]:
@@ -80,11 +89,33 @@ class Copies:
         if self._spaces.masked and not isinstance(action, Box) and not leaves_a_choice(action, self.inputs[-1]).all():
             raise EnvironmentFaultError("The environment's action mask left no legal action in a running episode.")
 
+    def expert_actions(self) -> Array:
+        """Each copy's `info["expert_action"]`. A copy between episodes needs none, and gets any action."""
+        space = self._spaces.action
+        actions = np.zeros((len(self), *space.shape), space.dtype)
+        for index, info in enumerate(self._infos):
+            try:
+                actions[index] = _converted(np.asarray(info["expert_action"]), space) if info is not None else 0
+                if info is not None and not self._is_legal(actions[index], index):
+                    raise ValueError(f"{actions[index]} is not a legal action")
+            except (ValueError, TypeError, LookupError) as error:
+                raise EnvironmentFaultError(f"The environment's expert_action is unusable ({cause(error)}).") from error
+        return actions
+
     def close(self) -> None:
         for env in self._envs.values():
-            env.close()
+            close(env)
 
-    def _store(self, index: int, observation: Any, info: Any, ended: bool) -> None:
+    def _is_legal(self, action: Array, index: int) -> bool:
+        space = self._spaces.action
+        if not self._is_action(action).all():
+            return False
+        if not self._spaces.masked or isinstance(space, Box):
+            return True
+        return bool(self.inputs[-1][index, space.counts.cumsum() - space.counts + action.ravel() - space.firsts].all())
+
+    def _store(self, index: int, observation: Any, info: Any, terminated: bool, ended: bool) -> None:
+        self._infos[index] = None if ended else info
         for (path, leaf), batch in self._leaves:
             try:
                 value = np.asarray(pick(observation, path) if path else observation)
@@ -95,7 +126,9 @@ class Copies:
                     f"The environment emitted an observation that does not fit its space ({cause(error)})."
                 ) from error
         if self._spaces.masked:
-            self._store_mask(index, self._mask_readers[index](info), ended)
+            self._store_mask(index, None if terminated else self._mask_readers[index](info), ended)
+        elif "action_mask" in info and info["action_mask"] is not None and not isinstance(self._spaces.action, Box):
+            raise EnvironmentFaultError("The environment's step gave an action mask, so its reset must give one too.")
 
     def _store_mask(self, index: int, mask: Any, ended: bool) -> None:
         masks = self.inputs[-1]
@@ -106,6 +139,28 @@ class Copies:
             raise EnvironmentFaultError(f"The environment's action mask should have {masks.shape[1]} flags; got {got}.")
         else:
             masks[index] = mask
+
+
+def close(env: Env) -> None:
+    """A failure here must neither fail a finished job nor hide the cause of another failure."""
+    try:
+        env.close()
+    except Exception as error:
+        logger.warning("The environment's close failed (%s).", cause(error))
+
+
+@contextmanager
+def opened(make: Callable[[], Env]) -> Iterator[Env]:
+    env = make()
+    try:
+        yield env
+    finally:
+        close(env)
+
+
+def is_in_environment(frame: FrameType | None) -> bool:
+    """Whether a thread is within a `reset` or a `step`, where an interruption leaves all our state whole."""
+    return any(caller.f_code in (Copies.step.__code__, Copies.reset.__code__) for caller, _ in walk_stack(frame))
 
 
 def resetting(env: Env, seed: int | None) -> tuple[Any, dict[str, Any]]:

@@ -1,7 +1,6 @@
 """Tries an environment, and says what it is like."""
 
-from collections.abc import Sequence
-from contextlib import closing
+import base64
 from typing import Any
 
 import gymnasium
@@ -10,37 +9,70 @@ from pydantic import BaseModel, JsonValue
 
 from rl.catalog import limits
 from rl.envs import registry
-from rl.envs.copies import Copies, mask_reader, resetting
+from rl.envs.copies import Copies, mask_reader, opened, resetting
+from rl.envs.known_models import model_of, true_model
+from rl.envs.model import Model
+from rl.envs.source import EnvSource
+from rl.envs.stored_mdp import MDPEnv
 from rl.errors import EnvironmentFaultError, InvalidInputError, brief
 from rl.runtime.actions import ActionMapping
-from rl.runtime.spaces import Array, Box, Dict, Discrete, MultiBinary, MultiDiscrete, Space, Spaces, Tuple
+from rl.runtime.spaces import Array, Box, Dict, Discrete, MultiBinary, MultiDiscrete, Name, Space, Spaces, Tuple
+from rl.runtime.vocabulary import Vocabulary
 
+DEFAULT_EPISODE_STEPS = 1000
+_NAMES_SHOWN = 100
 # A bound this large stands for "none", as in Box(-finfo.max, finfo.max).
 _NO_BOUND = 1e30
+_NO_INTEGER_BOUND = 2**31 - 1  # Gymnasium turns an infinite bound into the dtype's extreme.
+
+
+class ModelFacts(BaseModel, frozen=True):
+    states: int
+    endless_state: Name | None
+    """One from which no policy ever ends, if there is any."""
 
 
 class Description(BaseModel, frozen=True):
     spaces: Spaces
-    max_episode_steps: int | None
+    max_episode_steps: int
     example_request: dict[str, JsonValue]
     """A body for `act`, with a real observation."""
+    has_expert: bool = False
+    model: ModelFacts | None = None
+    """Present if the environment's true model is known."""
 
 
-def describe(env_id: str, params: dict[str, Any], modules: Sequence[str] = ()) -> Description:
+def describe(source: EnvSource) -> Description:
     """Make the environment, reset it and take one legal step."""
-    spec = registry.find(env_id, modules)
-    with closing(registry.make(spec, params)) as env:
-        spaces = spaces_of(env)
+    make = source.maker()
+    with opened(make) as env:
+        spaces, vocabulary = spaces_of(env), vocabulary_of(env)
+        has_expert = "expert_action" in resetting(env, seed=0)[1]
         copies = Copies(lambda: env, spaces, 1)
         copies.reset(0, seed=0)
         copies.check()
         leaves = iter(copies.inputs)
         example = {"observation": _as_json(spaces.observation, leaves)}
-        if spaces.masked:
+        if vocabulary:
+            example["observation"] = vocabulary.states[copies.inputs[0][0]]
+        elif spaces.masked:
             example["action_mask"] = next(leaves)[0].astype(int).tolist()
         copies.step(0, copies.split(_legal_action(spaces, copies.inputs[-1][0]))[0])
         copies.check()
-    return Description(spaces=spaces, max_episode_steps=spec.max_episode_steps, example_request=example)
+        episode_steps = (env.spec and env.spec.max_episode_steps) or DEFAULT_EPISODE_STEPS
+        has_model = model_of(env) is not None
+    model = true_model(make) if has_model else None
+    return Description(
+        spaces=spaces,
+        max_episode_steps=episode_steps,
+        example_request=example,
+        has_expert=has_expert,
+        model=_facts(model, vocabulary) if model else None,
+    )
+
+
+def vocabulary_of(env: registry.Env) -> Vocabulary | None:
+    return env.unwrapped.mdp.vocabulary if isinstance(env.unwrapped, MDPEnv) else None
 
 
 def spaces_of(env: registry.Env) -> Spaces:
@@ -51,18 +83,37 @@ def spaces_of(env: registry.Env) -> Spaces:
         raise InvalidInputError(
             f"env: expected Discrete, MultiDiscrete, MultiBinary or Box actions; got {action.type}."
         )
+    if vocabulary := vocabulary_of(env):
+        observation = observation.model_copy(update={"names": vocabulary.states[:_NAMES_SHOWN]})
+        action = action.model_copy(update={"names": vocabulary.actions[:_NAMES_SHOWN]})
     _, info = resetting(env, seed=0)
     masked = not isinstance(action, Box) and mask_reader(env)(info) is not None
-    spaces = Spaces(observation=observation, action=action, masked=masked)
-    for what, amount, limit in [
-        ("network inputs for its observations", spaces.features, limits.MAX_OBSERVATION_FEATURES),
-        ("network outputs for its actions", action.outputs if action.size else 0, limits.MAX_ACTION_OUTPUTS),
-    ]:
-        if not 0 < amount <= limit:
-            raise InvalidInputError(f"env: it needs {amount:,} {what}; expected 1 to {limit:,}.")
+    spaces = Spaces(observation=observation, action=action, masked=masked, stacked_frames=_stacked_frames(env))
+    outputs = action.outputs if action.size else 0
+    if not 0 < outputs <= limits.MAX_ACTION_OUTPUTS:
+        raise InvalidInputError(
+            f"env: its actions have {outputs:,} values; expected 1 to {limits.MAX_ACTION_OUTPUTS:,}."
+        )
+    if not all(0 < leaf.size <= limits.MAX_OBSERVATION_FEATURES for leaf in spaces.leaves.values()):
+        raise InvalidInputError(f"env: expected 1 to {limits.MAX_OBSERVATION_FEATURES:,} numbers in an observed array.")
     if len(set(spaces.input_names)) < len(spaces.input_names):
         raise InvalidInputError("env: two parts of its observation have the same dotted path. Rename one of the keys.")
     return spaces
+
+
+def _stacked_frames(env: registry.Env) -> int:
+    """Only if stacking is the last thing done to an observation can it be rebuilt from single frames."""
+    while isinstance(env, gymnasium.wrappers.TimeLimit):
+        env = env.env
+    if type(env) is gymnasium.wrappers.FrameStackObservation and env.padding_type == "reset":
+        return env.stack_size if isinstance(env.observation_space, gymnasium.spaces.Box) else 1
+    return 1
+
+
+def _facts(model: Model, vocabulary: Vocabulary | None) -> ModelFacts:
+    endless = np.flatnonzero((model.ways_to_end() < 0) & model.legal.can_act).tolist()
+    name = None if not endless else vocabulary.states[endless[0]] if vocabulary else endless[0]
+    return ModelFacts(states=len(model.start), endless_state=name)
 
 
 def _convert(space: object, role: str) -> Space:
@@ -87,7 +138,8 @@ def _convert(space: object, role: str) -> Space:
 
 
 def _bound(bound: Array) -> Any:
-    numbers = np.where(np.abs(bound.astype(float)) < _NO_BOUND, bound, np.array(None))
+    no_bound = _NO_BOUND if bound.dtype.kind == "f" else _NO_INTEGER_BOUND
+    numbers = np.where(np.abs(bound.astype(float)) < no_bound, bound, np.array(None))
     return numbers.flat[0] if bound.size and (bound == bound.flat[0]).all() else numbers.tolist()
 
 
@@ -97,6 +149,8 @@ def _as_json(space: Space, leaves: Any) -> JsonValue:
             return {key: _as_json(space.spaces[key], leaves) for key in sorted(space.spaces)}
         case Tuple():
             return [_as_json(part, leaves) for part in space.spaces]
+        case Box() if space.image_shape and space.dtype == "uint8":
+            return base64.b64encode(next(leaves)[0].tobytes()).decode()
     value: JsonValue = next(leaves)[0].tolist()
     return value
 

@@ -12,8 +12,11 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
+from rl.envs import aliased, atari
 from rl.errors import EnvironmentFaultError, InvalidInputError, brief, cause, suggestion
 
+aliased.register()
+atari.register()
 # Taken before any user's module is imported. Jobs on these ids never import one.
 STOCK_IDS = frozenset(gymnasium.registry)
 
@@ -38,11 +41,10 @@ def import_modules(modules: Sequence[str]) -> list[str]:
 def _import_file(path: Path) -> None:
     # Under its own name and with its folder on the path, so that "file:Class" entry points and sibling imports work.
     sys.path.insert(0, str(path.parent))
-    name = f"{path.stem}_env_module" if path.stem in sys.modules else path.stem
-    spec = importlib.util.spec_from_file_location(name, path)
+    spec = importlib.util.spec_from_file_location(path.stem, path)
     assert spec is not None
     assert spec.loader is not None
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    module = sys.modules[path.stem] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
 
 
@@ -50,6 +52,8 @@ def find(env_id: str, modules: Sequence[str]) -> EnvSpec:
     """The registered spec. `gymnasium.make` is not asked, because it imports whatever "module:Env" names."""
     failures = [] if env_id in gymnasium.registry else import_modules(modules)
     if env_id not in gymnasium.registry:
+        if env_id.startswith(atari.PREFIX) and not any(known.startswith(atari.PREFIX) for known in STOCK_IDS):
+            raise InvalidInputError("env: Atari games need an extra. Install it with: pip install '.[atari]'")
         hint = suggestion(env_id, gymnasium.registry) or " GET /v1/environments lists those that are."
         raise InvalidInputError(" ".join([f"env: {brief(env_id)} is not a registered environment.{hint}", *failures]))
     return gymnasium.registry[env_id]

@@ -20,41 +20,56 @@ class Collector:
     Every copy begins that way. So on a resume the episodes that were in flight read as truncated.
     """
 
-    def __init__(self, copies: Copies, spaces: Spaces, experience: Experience, random: np.random.Generator) -> None:
-        self._copies, self._experience = copies, experience
+    def __init__(
+        self, copies: Copies, spaces: Spaces, experience: Experience, steps: Tensor, random: np.random.Generator
+    ) -> None:
+        self._steps = steps.numpy()  # The agent's count.
+        self.copies, self._experience = copies, experience
         self._to_env = ActionMapping(spaces.action)
         self._head = experience.head.numpy()
-        self._inputs = [experience.arrays[name] for name in experience.input_names]
+        columns = [experience.arrays[name] for name in experience.input_names]
+        self._inputs = list(zip(columns, experience.newest_frames(copies.inputs), strict=True))
         self._seeds: list[int | None] = random.integers(2**31, size=len(copies)).tolist()
         self._ended = [True] * len(copies)
         self._returns = [0.0] * len(copies)
         self._lengths = [0] * len(copies)
         self.recent_episodes: deque[tuple[float, int]] = deque(maxlen=20)
 
-    def collect(self, act: Callable[[], dict[str, Tensor]]) -> None:
-        """Complete one row. `act` decides for the head row; each thing that it returns goes to that column."""
+    @property
+    def is_playing(self) -> bool:
+        return not all(self._ended)
+
+    def collect(self, act: Callable[[], dict[str, Tensor]], *, restart: bool = True) -> None:
+        """Complete one row. `act` decides for the head row; each thing that it returns goes to that column.
+
+        Without `restart`, a copy whose episode has ended idles.
+        """
         arrays, rows = self._experience.arrays, self._experience.rows
         head = int(self._head)
-        row = head % rows
+        row, next_row = head % rows, (head + 1) % rows
         for column, values in act().items():
             arrays[column][row] = values.numpy(force=True)
         actions = arrays["action"][row]
         if not math.isfinite(actions.sum()):
             raise DivergedError
-        outcomes = [self._turn(*turn) for turn in enumerate(self._copies.split(self._to_env(actions)))]
-        self._copies.check()
-        arrays["reward"][row], arrays["terminated"][row], arrays["acted"][row] = zip(*outcomes, strict=True)
-        for stored, latest in zip(self._inputs, self._copies.inputs, strict=True):
-            stored[(head + 1) % rows] = latest
+        outcomes = [self._turn(*turn, restart) for turn in enumerate(self.copies.split(self._to_env(actions)))]
+        self.copies.check()
+        arrays["reward"][row], arrays["terminated"][row], acted = zip(*outcomes, strict=True)
+        arrays["acted"][row] = acted
+        for stored, latest in self._inputs:
+            stored[next_row] = latest
+        arrays["acted"][next_row] = False
         self._head[()] = head + 1
+        self._steps[()] = int(self._steps) + sum(acted)
 
-    def _turn(self, index: int, action: object) -> tuple[float, bool, bool]:
+    def _turn(self, index: int, action: object, restart: bool) -> tuple[float, bool, bool]:
         """Returns the reward, whether the episode terminated, and whether the action was taken."""
         if self._ended[index]:
-            self._copies.reset(index, self._seeds[index])
-            self._seeds[index], self._ended[index], self._returns[index], self._lengths[index] = None, False, 0.0, 0
+            if restart:
+                self.copies.reset(index, self._seeds[index])
+                self._seeds[index], self._ended[index], self._returns[index], self._lengths[index] = None, False, 0.0, 0
             return 0.0, False, False
-        reward, terminated, self._ended[index] = self._copies.step(index, action)
+        reward, terminated, self._ended[index] = self.copies.step(index, action)
         self._returns[index] += reward
         self._lengths[index] += 1
         if self._ended[index]:

@@ -62,6 +62,21 @@ class Gaussian:
         return (self.log_std + math.log(2 * math.pi * math.e) / 2).sum(-1)
 
 
+@dataclass
+class Point:
+    """One action for certain, before it is squashed into its bounds."""
+
+    action: Tensor
+    is_squashed: Tensor
+
+    def mode(self) -> Tensor:
+        return self.action
+
+    def squared_error(self, other: Tensor) -> Tensor:
+        """After squashing, where an action at a bound would otherwise outweigh all the rest."""
+        return torch.where(self.is_squashed, self.action.tanh() - other.tanh(), self.action - other).square().sum(-1)
+
+
 def chosen(scores: Tensor, action: Tensor) -> Tensor:
     """The score of each chosen value: [..., values], [...] -> [...]. Fuses better than `gather`."""
     is_chosen = torch.arange(scores.shape[-1], device=scores.device) == action.unsqueeze(-1)
@@ -116,6 +131,23 @@ class GaussianHead(nn.Module):
 
     def describe(self, distribution: Gaussian) -> dict[str, Tensor]:
         return {"mean": distribution.mean, "std": distribution.log_std.exp()}
+
+
+class PointHead(nn.Module):
+    """A network's outputs -> a Point."""
+
+    is_squashed: Tensor
+
+    def __init__(self, action: Box) -> None:
+        super().__init__()
+        self.width = action.size
+        self.is_squashed = nn.Buffer(torch.tensor(np.isfinite(action.bounds).all(0)), persistent=False)
+
+    def forward(self, outputs: Tensor, inputs: list[Tensor]) -> Point:
+        return Point(outputs, self.is_squashed)
+
+    def describe(self, distribution: Point) -> dict[str, Tensor]:
+        return {}
 
 
 def head_for(spaces: Spaces) -> CategoricalHead | GaussianHead:

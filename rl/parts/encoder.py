@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rl.runtime.spaces import Discrete, Leaf, MultiDiscrete, Spaces
+from rl.runtime.spaces import Box, Discrete, Leaf, MultiDiscrete, Spaces
 
 # In standard deviations. This also keeps a request's 3e38 from turning the network's outputs into NaN.
 CLIP = 10.0
@@ -52,10 +52,32 @@ class Standardised(nn.Module):
 
     def observe(self, values: Tensor) -> None:
         self.moments.observe(values.reshape(len(values), -1))
-        mean, deviation = self.moments.mean, self.moments.variance.sqrt()
+        mean, deviation = self.moments.mean, self._variance().sqrt()
         is_constant = deviation <= 1e-12 * mean.abs() + 1e-30
         self.shift.copy_(mean)
         self.scale.copy_(torch.where(is_constant, 1.0, 1 / deviation))
+
+    def _variance(self) -> Tensor:
+        return self.moments.variance
+
+
+class StandardisedImage(Standardised):
+    """Each pixel less its mean, which removes the background. All share one scale, as convolutions expect."""
+
+    def __init__(self, image: Box) -> None:
+        super().__init__(image)
+        self._channels_last = image.shape[2] if len(image.shape) == 3 and image.channel_axis == 2 else 1
+
+    def forward(self, values: Tensor) -> Tensor:
+        """With the channels first."""
+        features = super().forward(values)
+        return features.unflatten(1, (-1, self._channels_last)).mT.flatten(1) if self._channels_last > 1 else features
+
+    def observe(self, values: Tensor) -> None:
+        super().observe(values[:: max(len(values) // 16, 1)])  # Neighbouring frames add little, and cost much.
+
+    def _variance(self) -> Tensor:
+        return self.moments.variance.mean()
 
 
 class OneHot(nn.Module):
@@ -75,15 +97,18 @@ class OneHot(nn.Module):
         return (values.reshape(-1, self._size).long().index_select(1, self.element) == self.value).float()
 
 
+def _encoder_for(leaf: Leaf) -> nn.Module:
+    if isinstance(leaf, Discrete | MultiDiscrete):
+        return OneHot(leaf)
+    return StandardisedImage(leaf) if isinstance(leaf, Box) and leaf.image_shape else Standardised(leaf)
+
+
 class Encoder(nn.Module):
     """An observation's leaves -> [batch, features]. Only `observe` changes it, and only training calls that."""
 
     def __init__(self, spaces: Spaces) -> None:
         super().__init__()
-        self.leaves = nn.ModuleList(
-            OneHot(leaf) if isinstance(leaf, Discrete | MultiDiscrete) else Standardised(leaf)
-            for leaf in spaces.leaves.values()
-        )
+        self.leaves = nn.ModuleList(map(_encoder_for, spaces.leaves.values()))
 
     def forward(self, inputs: list[Tensor]) -> Tensor:
         return torch.cat([encode(values) for encode, values in zip(self.leaves, inputs, strict=False)], dim=1)

@@ -3,7 +3,7 @@
 A ring of rows, each with a slot for every copy of the environment. A slot holds an observation and
 what was done there; the next observation is the slot one row on, so each is stored once, in its own
 dtype. An episode's final observation has a slot too, marked as not `acted`. It is there to bootstrap
-from, and carries no weight in any loss.
+from, and carries no weight in any loss. Stacked frames are stored singly, and stacked again on reading.
 """
 
 from dataclasses import dataclass
@@ -37,50 +37,76 @@ class Experience(nn.Module):
     head: Tensor
     """Rows completed so far. The row of this number holds the observations that await an action."""
 
-    def __init__(self, spaces: Spaces, copies: int, steps: int) -> None:
+    def __init__(self, spaces: Spaces, copies: int, rows: int) -> None:
         super().__init__()
-        self.copies, self.rows = copies, steps // copies + 1
+        self.copies, self._frames, self._usable_rows = copies, spaces.stacked_frames, rows
+        self.rows = rows + self._frames  # With room for the head row, and for the frames behind the oldest.
         self.device = torch.device("cpu")  # Where batches go. The ring stays in main memory, beside the environments.
-        size = (self.rows, copies)
-        inputs = {f"input_{index}": blank for index, blank in enumerate(spaces.blank_inputs(*size))}
-        self.input_names = list(inputs)
-        # NumPy's zeros take no memory until they are written to. The collector writes here, and torch reads.
-        self.arrays: dict[str, Array] = inputs | {
-            "action": np.zeros((*size, spaces.action.size), np.float32 if isinstance(spaces.action, Box) else np.int64),
-            "log_probability": np.zeros(size, np.float32),
-            "reward": np.zeros(size, np.float32),
-            "terminated": np.zeros(size, bool),
-            "acted": np.zeros(size, bool),
-        }
-        for name, array in self.arrays.items():
-            self.register_buffer(name, torch.from_numpy(array))
+        self.arrays: dict[str, Array] = {}  # The collector writes through these, and torch reads.
+        self.input_names = []
+        for index, row in enumerate(self.newest_frames(spaces.blank_inputs(copies))):
+            self.input_names.append(f"input_{index}")
+            self._add(f"input_{index}", row)
+        self._add("action", np.zeros((copies, spaces.action.size), "f4" if isinstance(spaces.action, Box) else "i8"))
+        for name, dtype in [("log_probability", "f4"), ("reward", "f4"), ("terminated", "?"), ("acted", "?")]:
+            self._add(name, np.zeros(copies, dtype))
         self.head = nn.Buffer(torch.zeros((), dtype=torch.int64))
-        self.register_state_dict_post_hook(_drop_unused_rows)
+        self.register_state_dict_post_hook(_drop_unused_rows)  # type: ignore[no-untyped-call]
+
+    def add_column(self, name: str, *, like: str) -> None:
+        self._add(name, self.arrays[like][0])
+
+    def newest_frames(self, inputs: list[Array]) -> list[Array]:
+        """Views of what is stored of a batch of inputs. Of a stack of frames, that is only the last."""
+        return [inputs[0][:, -1], *inputs[1:]] if self._frames > 1 else inputs
 
     def take(self, column: str, slots: Tensor) -> Tensor:
         return self.get_buffer(column).flatten(0, 1)[slots.cpu()].to(self.device)
 
     def inputs(self, slots: Tensor) -> list[Tensor]:
-        return [self.take(name, slots) for name in self.input_names]
+        first, *others = self.input_names
+        return [self.take(first, self._history(slots)), *(self.take(name, slots) for name in others)]
 
     def latest(self, rows: int = 0) -> Tensor:
         """The slots of the last `rows` completed rows and of the head row, oldest first."""
         return self._wrap((self.head - rows) * self.copies + torch.arange((rows + 1) * self.copies))
 
-    def sample(self, uniform: Tensor, gamma: Tensor | float, n_steps: int) -> Transitions:
-        """Replay: a transition of up to `n_steps` steps for each number in [0, 1). It stops where its episode does."""
-        oldest = (self.head - self.rows + 1).clamp(min=0)
-        choices = (self.head - n_steps - oldest + 1) * self.copies
-        first = slot = self._wrap(oldest * self.copies + (uniform * choices).long())
-        reward, discount = torch.zeros(len(first), device=self.device), torch.ones(len(first), device=self.device)
+    def completed(self, rows: int) -> Tensor:
+        """[rows, copies] The same without the head row."""
+        return self.latest(rows).view(rows + 1, self.copies)[:-1]
+
+    def pick(self, uniform: Tensor) -> Tensor:
+        """A completed slot for each number in [0, 1)."""
+        rows = self.head.clamp(max=self._usable_rows)
+        return self._wrap((self.head - rows) * self.copies + (uniform * rows * self.copies).long())
+
+    def transitions(self, slots: Tensor, gamma: Tensor | float, n_steps: int) -> Transitions:
+        """Up to `n_steps` steps from each slot, as far as its episode, and experience itself, goes."""
+        reward, discount = torch.zeros(len(slots), device=self.device), torch.ones(len(slots), device=self.device)
+        last = slots.to(self.device)
         for _ in range(n_steps):
-            # A final observation's slot has no reward, and holds the walk in place.
-            acted = self.take("acted", slot)
-            reward = reward + discount * self.take("reward", slot)
-            discount = torch.where(acted, discount * gamma * ~self.take("terminated", slot), discount)
-            slot = self._wrap(slot + acted * self.copies)
-        action, acted = self.take("action", first), self.take("acted", first)
-        return Transitions(self.inputs(first), action, reward, discount, self.inputs(slot), acted)
+            # A slot where nothing was done holds the walk in place.
+            acted = self.take("acted", last)
+            reward = reward + discount * acted * self.take("reward", last)
+            discount = torch.where(acted, discount * gamma * ~self.take("terminated", last), discount)
+            last = self._wrap(last + acted * self.copies)
+        action, acted = self.take("action", slots), self.take("acted", slots)
+        return Transitions(self.inputs(slots), action, reward, discount, self.inputs(last), acted)
+
+    def _add(self, name: str, row: Array) -> None:
+        # NumPy's zeros take no memory until they are written to.
+        self.arrays[name] = np.zeros((self.rows, *row.shape), row.dtype)
+        self.register_buffer(name, torch.from_numpy(self.arrays[name]))
+
+    def _history(self, slots: Tensor) -> Tensor:
+        """[slots, frames] Where each frame of a stack is. The walk back stops at the episode's first."""
+        if self._frames == 1:
+            return slots
+        history = [slots.to(self.device)]
+        for _ in range(self._frames - 1):
+            earlier = self._wrap(history[0] - self.copies)
+            history.insert(0, torch.where(self.take("acted", earlier), earlier, history[0]))
+        return torch.stack(history, dim=1)
 
     def _wrap(self, slots: Tensor) -> Tensor:
         return slots % (self.rows * self.copies)

@@ -60,18 +60,19 @@ class Step:
 
     def compile(self, folder: Path) -> None:
         """Trace forward, backward and every in-place update as one graph, and build a shared library from it."""
-        import torch._inductor  # noqa: PLC0415 (seconds of imports, which a cached step never needs)
-
         tensors = self._tensors()
-        graph, used, outputs = _trace(self._agent, self._method, tensors, len(self._noises))
-        with cache.creating(self._file(folder, ".so")) as library, torch.no_grad(), warnings.catch_warnings():
-            warnings.simplefilter("ignore", FutureWarning)  # About torch's own internals.
+        with cache.creating(self._file(folder, ".so")) as library, warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # All about torch's own internals.
+            from torch._inductor import aot_compile  # noqa: PLC0415 (seconds of imports, which a cached step never needs)
+
+            graph, used, outputs = _trace(self._agent, self._method, tensors, len(self._noises))
             options = {
                 "aot_inductor.output_path": str(library),
                 "cpp.threads": torch.get_num_threads(),
                 "compile_threads": 1,
             }
-            torch._inductor.aot_compile(graph, tuple(tensors[name] for name in used), options=options)
+            with torch.no_grad():
+                aot_compile(graph, tuple(tensors[name] for name in used), options=options)
         # Written last: its presence says that the library is whole.
         with cache.creating(self._file(folder, ".json")) as signature:
             signature.write_text(json.dumps({"inputs": _layouts(tensors, used), "outputs": outputs}))

@@ -3,10 +3,13 @@
 import copy
 import itertools
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
+
+from rl.parts.vision import Vision
+from rl.runtime.spaces import Spaces
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -24,6 +27,16 @@ def mlp(
         last.weight *= output_scale
         last.bias.zero_()
     return nn.Sequential(*layers, last)
+
+
+def network_for(
+    spaces: Spaces, hidden: Sequence[int], outputs: int, *, extra_inputs: int = 0, **options: Any
+) -> nn.Module:
+    """An `mlp` on the encoded observation, behind convolutions of its own if that has images."""
+    if not spaces.has_images:
+        return mlp(spaces.features + extra_inputs, hidden, outputs, **options)
+    vision = Vision(spaces)
+    return nn.Sequential(vision, mlp(vision.width + extra_inputs, hidden, outputs, **options))
 
 
 def target_of(network: Network) -> Network:

@@ -22,7 +22,11 @@ class ActionMapping:
             return
         self._is_whole = space.numpy_dtype.kind != "f"
         low, high = space.bounds
-        self._low, self._high = xp.asarray(low), xp.asarray(high)
+        # Even without bounds, a value must survive the cast to its dtype.
+        dtype = space.numpy_dtype
+        fits = np.iinfo(dtype) if dtype.kind in "iu" else np.finfo(np.float32)
+        lowest, highest = (max(fits.min, -(2**53)), min(fits.max, 2**53)) if self._is_whole else (fits.min, fits.max)
+        self._low, self._high = xp.asarray(low.clip(lowest)), xp.asarray(high.clip(max=highest))
         # An element with two bounds is squashed between them. Any other is only clipped.
         squashed = np.isfinite(low) & np.isfinite(high)
         low, high = np.where(squashed, low, 0), np.where(squashed, high, 0)
@@ -40,6 +44,14 @@ class ActionMapping:
         else:
             actions = actions + self._firsts
         return xp.asarray(actions, dtype=self._dtype).reshape(-1, *self._space.shape)
+
+    def invert(self, actions: Array) -> Array:
+        """The flat actions that map to these, or as near as squashing allows. NumPy only."""
+        flat = actions.reshape(len(actions), -1)
+        if not isinstance(self._space, Box):
+            return np.asarray(flat - self._firsts, np.int64)
+        unit = (flat - self._centre) / np.where(self._radius > 0, self._radius, 1)
+        return np.where(self._slope, flat, np.arctanh(unit.clip(-0.999, 0.999))).astype(np.float32)
 
 
 def leaves_a_choice(space: Choices, masks: Array) -> Array:

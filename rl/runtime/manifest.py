@@ -4,15 +4,30 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from rl.runtime.spaces import Spaces
+from rl.runtime.spaces import Discrete, Spaces
 
 MANIFEST_FILE = "manifest.json"
 GRAPH_FILE = "policy.onnx"
+TABLE_FILE = "table.safetensors"
+
+Kind = Literal["network", "table"]
 
 
 class Manifest(BaseModel, frozen=True):
     format_version: Literal[1] = 1
-    kind: Literal["network"] = "network"
+    kind: Kind = "network"
     spaces: Spaces
     deterministic: bool = True
     """The mode that the policy was scored in, and so is served in."""
+    error_bound: float | None = None
+    """For a table: no state's value is further than this from the optimal one."""
+
+    @property
+    def is_named(self) -> bool:
+        """Whether it is for a stored MDP, and so carries a vocabulary."""
+        return isinstance(self.spaces.observation, Discrete) and self.spaces.observation.names is not None
+
+    @property
+    def needs_masks(self) -> bool:
+        """Whether callers must send them. A table or a vocabulary knows the legal actions itself."""
+        return self.spaces.masked and self.kind == "network" and not self.is_named

@@ -17,8 +17,8 @@ from rl.runtime.spaces import Array, Box, Dict, Discrete, MultiBinary, MultiDisc
 
 
 class ObservationReader:
-    def __init__(self, spaces: Spaces) -> None:
-        self._spaces = spaces
+    def __init__(self, spaces: Spaces, *, needs_masks: bool = True) -> None:
+        self._spaces, self._needs_masks = spaces, needs_masks
         self._observation = SchemaValidator(_schema(spaces.observation))
         self._mask = SchemaValidator(_nested(_flag(), (spaces.mask_size,)))
 
@@ -34,6 +34,8 @@ class ObservationReader:
         field, action = "action_masks" if batched else "action_mask", self._spaces.action
         if not self._spaces.masked or isinstance(action, Box):
             raise InvalidInputError(f"{field}: this policy was trained without masks, so it takes none.")
+        if masks is None and not self._needs_masks:
+            return np.ones((count, self._spaces.mask_size), bool)
         if masks is None:
             raise InvalidInputError(
                 f"{field}: required, since this policy was trained with masks. "
@@ -43,12 +45,12 @@ class ObservationReader:
             raise InvalidInputError(f"{field}: expected {count} masks, one for each observation; got {len(masks)}.")
         flags = np.array(_validate(self._mask, masks, "action_mask", batched), bool)
         if not (usable := leaves_a_choice(action, flags)).all():
-            name = _name("action_mask", int(usable.argmin()), batched)
+            name = field_name("action_mask", int(usable.argmin()), batched)
             raise InvalidInputError(f"{name}: expected at least one legal action; got none.")
         return flags
 
 
-def _name(field: str, index: int, batched: bool) -> str:
+def field_name(field: str, index: int, batched: bool) -> str:
     return f"{field}s[{index}]" if batched else field
 
 
@@ -58,7 +60,7 @@ def _validate(validator: SchemaValidator, values: list[Any], field: str, batched
         for value in values:
             valid.append(validator.validate_python(value))  # noqa: PERF401 (the count so far names the culprit)
     except ValidationError as error:
-        raise InvalidInputError(explain(error.errors(), _name(field, len(valid), batched))) from None
+        raise InvalidInputError(explain(error.errors(), field_name(field, len(valid), batched))) from None
     return valid
 
 

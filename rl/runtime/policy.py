@@ -1,69 +1,100 @@
-"""What leaves training. Scoring and serving both call this class, so they cannot disagree."""
+"""What leaves training. Scoring, serving and imitating all call these classes, so they cannot disagree."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import onnxruntime
 
 from rl import Files
 from rl.runtime.actions import ActionMapping
-from rl.runtime.manifest import GRAPH_FILE, MANIFEST_FILE, Manifest
+from rl.runtime.arrays import unpack
+from rl.runtime.choices import LegalActions
+from rl.runtime.manifest import GRAPH_FILE, MANIFEST_FILE, TABLE_FILE, Manifest
 from rl.runtime.spaces import Array, Box, Discrete
+
+Outputs = dict[str, Array]
 
 
 class Policy:
+    can_sample = False
+
+    def __init__(self, manifest: Manifest, files: Files) -> None:
+        self.manifest = manifest
+        self.files = files | {MANIFEST_FILE: manifest.model_dump_json().encode()}
+
+    def act(self, inputs: list[Array], random: np.random.Generator | None = None, *, details: bool = False) -> Outputs:
+        """The `action` for each of a batch. With `random` it is sampled, if the policy has a distribution."""
+        raise NotImplementedError
+
+    def explain(self, inputs: list[Array], outputs: Outputs) -> list[dict[str, Any]]:
+        """The details of each observation, as JSON."""
+        spaces = self.manifest.spaces
+        columns = {name: values.tolist() for name, values in outputs.items() if name != "action"}
+        if "q_values" in columns:
+            is_legal = np.isfinite(outputs["q_values"]) & (inputs[-1] if spaces.masked else True)
+            columns["q_values"] = np.where(is_legal, outputs["q_values"], np.array(None)).tolist()
+        if not isinstance(spaces.action, Box | Discrete):
+            counts = spaces.action.counts
+            columns["probabilities"] = [
+                [padded[:count] for padded, count in zip(row, counts, strict=True)] for row in columns["probabilities"]
+            ]
+        return [{name: column[row] for name, column in columns.items()} for row in range(len(inputs[0]))]
+
+
+class NetworkPolicy(Policy):
     """One ONNX graph that holds encoding, normalisation, network and action scaling.
 
     Its first output is the deterministic `action`. The others describe the distribution:
     `probabilities`, or `mean` and `std` before squashing, and `value` and `q_values`.
     """
 
-    def __init__(self, manifest: Manifest, graph: bytes) -> None:
-        self.manifest, self.graph = manifest, graph
+    def __init__(self, manifest: Manifest, files: Files) -> None:
+        super().__init__(manifest, files)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_cpu_mem_arena = False  # An arena would keep the memory of the largest batch for ever.
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(files[GRAPH_FILE], options, providers=["CPUExecutionProvider"])
         self._input_names = manifest.spaces.input_names
         self._output_names = [output.name for output in self._session.get_outputs()]
         self._to_env = ActionMapping(manifest.spaces.action)
+        self.can_sample = "probabilities" in self._output_names or "std" in self._output_names
 
-    @classmethod
-    def from_files(cls, files: Files) -> Self:
-        return cls(Manifest.model_validate_json(files[MANIFEST_FILE]), files[GRAPH_FILE])
-
-    def to_files(self) -> Files:
-        return {MANIFEST_FILE: self.manifest.model_dump_json().encode(), GRAPH_FILE: self.graph}
-
-    @property
-    def can_sample(self) -> bool:
-        return "probabilities" in self._output_names or "std" in self._output_names
-
-    def act(self, inputs: list[Array], random: np.random.Generator | None = None) -> dict[str, Array]:
-        """The graph's outputs for a batch. With `random`, `action` is sampled, if the policy has a distribution."""
-        values = self._session.run(self._output_names, dict(zip(self._input_names, inputs, strict=True)))
-        outputs = dict(zip(self._output_names, values, strict=True))
+    def act(self, inputs: list[Array], random: np.random.Generator | None = None, *, details: bool = False) -> Outputs:
+        names = self._output_names if details or random else self._output_names[:1]
+        values = self._session.run(names, dict(zip(self._input_names, inputs, strict=True)))
+        outputs = dict(zip(names, values, strict=True))
         # Sampling stays outside the graph, whose random operators could not honour a request's seed.
-        if random is not None and self.can_sample:
+        if random and self.can_sample:
             outputs["action"] = self._to_env(_sample(outputs, random))
         return outputs
 
-    def details(self, inputs: list[Array], outputs: dict[str, Array]) -> list[dict[str, Any]]:
-        """What the policy knows beyond the action, as JSON, with one entry for each observation."""
-        spaces = self.manifest.spaces
-        details = {name: values.tolist() for name, values in outputs.items() if name != "action"}
-        if "q_values" in details and spaces.masked:
-            details["q_values"] = np.where(inputs[-1], outputs["q_values"], np.array(None)).tolist()
-        if not isinstance(spaces.action, Box | Discrete):
-            counts = spaces.action.counts
-            details["probabilities"] = [
-                [padded[:count] for padded, count in zip(row, counts, strict=True)] for row in details["probabilities"]
-            ]
-        return [dict(zip(details, row, strict=True)) for row in zip(*details.values(), strict=True)]
+
+class TablePolicy(Policy):
+    """The value of each legal action in each state."""
+
+    def __init__(self, manifest: Manifest, files: Files) -> None:
+        super().__init__(manifest, files)
+        self._table = unpack(files[TABLE_FILE])
+        self._legal = LegalActions.from_arrays(self._table)
+
+    def act(self, inputs: list[Array], random: np.random.Generator | None = None, *, details: bool = False) -> Outputs:
+        states, masks = inputs[0], inputs[1] if self.manifest.spaces.masked else None
+        outputs = {"action": self._table["action"][states], "value": self._table["value"][states]}
+        is_allowed = True if masks is None else masks[np.arange(len(states)), outputs["action"]]
+        if details or not np.all(is_allowed):
+            q = outputs["q_values"] = self._legal.dense(states, self._table["q_values"], -np.inf)
+            if masks is not None:
+                outputs["action"] = np.where(is_allowed, outputs["action"], np.where(masks, q, -np.inf).argmax(1))
+        return outputs
 
 
-def _sample(outputs: dict[str, Array], random: np.random.Generator) -> Array:
+def load_policy(files: Files) -> Policy:
+    manifest = Manifest.model_validate_json(files[MANIFEST_FILE])
+    return {"network": NetworkPolicy, "table": TablePolicy}[manifest.kind](manifest, files)
+
+
+def _sample(outputs: Outputs, random: np.random.Generator) -> Array:
     if "std" in outputs:
         return random.normal(outputs["mean"], outputs["std"])
     probabilities = outputs["probabilities"]

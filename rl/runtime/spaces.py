@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 Array = NDArray[Any]
 Path = tuple[str | int, ...]
+Name = int | str
 
 
 class _Data(BaseModel):
@@ -57,6 +58,20 @@ class Box(_Array):
         return flat(self.low, -np.inf), flat(self.high, np.inf)
 
     @property
+    def channel_axis(self) -> int:
+        """If it is an image: the shorter of its two outer axes. A side that is shorter than the channels is rare."""
+        return 0 if len(self.shape) == 3 and self.shape[0] < self.shape[2] else 2
+
+    @property
+    def image_shape(self) -> tuple[int, int, int] | None:
+        """Channels, height and width, if this is an image: three axes, or two of bytes, with sides of 8 or more."""
+        axes = [*self.shape, 1] if len(self.shape) == 2 and self.dtype == "uint8" else list(self.shape)
+        if len(axes) != 3:
+            return None
+        channels, (height, width) = axes.pop(self.channel_axis), axes
+        return (channels, height, width) if min(height, width) >= 8 else None
+
+    @property
     def is_bounded(self) -> bool:
         return bool(np.isfinite(self.bounds).all())
 
@@ -96,6 +111,8 @@ class Discrete(_Choices):
     dtype: str = "int64"
     n: int
     start: int = 0
+    names: list[Name] | None = None
+    """For a stored MDP, what callers say in place of 0, 1, 2 and so on. Only the first hundred are shown."""
 
     @property
     def counts(self) -> Array:
@@ -167,6 +184,8 @@ class Spaces(_Data):
     action: Annotated[Leaf, Field(discriminator="type")]
     masked: bool = False
     """Whether each observation comes with a mask of the legal actions."""
+    stacked_frames: int = 1
+    """Above 1, an observation is that many of the latest frames, and the first is repeated as an episode starts."""
 
     @cached_property
     def leaves(self) -> dict[Path, Leaf]:
@@ -184,9 +203,16 @@ class Spaces(_Data):
         return sum(leaf.features for leaf in self.leaves.values())
 
     @property
+    def has_images(self) -> bool:
+        return any(isinstance(leaf, Box) and leaf.image_shape for leaf in self.leaves.values())
+
+    @property
     def mask_size(self) -> int:
         """A mask is flat: one flag for each value of the action's first element, then of its second, and so on."""
         return int(self.action.counts.sum()) if self.masked and not isinstance(self.action, Box) else 0
+
+    def differences(self, other: "Spaces") -> list[str]:
+        return [part for part in ("observation", "action", "masked") if getattr(self, part) != getattr(other, part)]
 
     def blank_inputs(self, *batch: int) -> list[Array]:
         """Zeros in the shapes of a policy's inputs: the observation's leaves, then any mask."""

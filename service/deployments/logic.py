@@ -3,7 +3,7 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rl.runtime.spaces import Spaces
+from rl.runtime.manifest import Manifest
 from service.database import now
 from service.deployments.models import Deployment
 from service.errors import ConflictError, NotFoundError
@@ -20,7 +20,7 @@ def find(session: Session, name: str) -> Deployment:
 def deploy(session: Session, name: str, policy: PolicyRecord, *, force: bool = False) -> Deployment:
     """Point a name at a policy, and create the name if it is new."""
     if not force:
-        check_spaces(session, name, policy.description.spaces)
+        check_callers(session, name, Manifest.model_validate(policy.manifest))
     time = now(session)
     deployment = _lookup(session, name) or Deployment(name=name, created_at=time)
     deployment.policy_id, deployment.updated_at = policy.id, time
@@ -28,11 +28,12 @@ def deploy(session: Session, name: str, policy: PolicyRecord, *, force: bool = F
     return deployment
 
 
-def check_spaces(session: Session, name: str, spaces: Spaces) -> None:
+def check_callers(session: Session, name: str, new: Manifest) -> None:
     """Refuse a policy that would break the deployment's callers."""
     if deployment := _lookup(session, name):
         current = policies.find(session, deployment.policy_id)
-        if differences := [part for part, space in current.description.spaces if space != getattr(spaces, part)]:
+        old = Manifest.model_validate(current.manifest)
+        if differences := old.spaces.differences(new.spaces) or ["masked"] * (new.needs_masks > old.needs_masks):
             raise ConflictError(
                 f"Deployment {name} serves {current.job.env}, whose spaces differ ({', '.join(differences)}), so its "
                 f'callers would break. Use another name, or PUT /v1/deployments/{name} with "force": true.'

@@ -3,54 +3,82 @@
 import contextlib
 import json
 from multiprocessing.connection import wait
+from pathlib import Path
 from typing import Any
 
 import anyio
 import cachetools
+from fastapi.concurrency import run_in_threadpool
 
 from rl.envs.description import Description
 from rl.envs.registry import STOCK_IDS
-from rl.errors import EnvironmentFaultError, RLError
+from rl.envs.source import EnvSource
+from rl.errors import EnvironmentFaultError, InvalidInputError, RLError
+from service.backends import Backends
 from service.children import Child
-from service.settings import Settings
+from service.environments import stored
 
 PROBE_MODULE = "service.environments.probe"
 _MOST_PROBES_AT_ONCE = 8
+_UPLOAD_SECONDS = 600
 
 
 class Catalog:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        # Its own threads, so that environments that hang cannot hold up other requests.
-        self._threads = anyio.CapacityLimiter(_MOST_PROBES_AT_ONCE)
-        self._stock: cachetools.LRUCache[str, Description | RLError] = cachetools.LRUCache(256)
+    def __init__(self, backends: Backends) -> None:
+        self._backends, self._settings = backends, backends.settings
+        # Threads of their own, so that environments that hang cannot hold up other requests.
+        self._probing = anyio.CapacityLimiter(_MOST_PROBES_AT_ONCE)
+        self._reading = anyio.CapacityLimiter(2)  # A large upload takes gigabytes to read.
+        self._stock: cachetools.LRUCache[str, Description | RLError] = cachetools.LRUCache(512)
+
+    async def warm_up(self) -> None:
+        """Start the server that children fork from, so that the first job need not wait for it."""
+        with contextlib.suppress(RLError):
+            await self._probe("list_ids", [])
 
     async def describe(self, env_id: str, params: dict[str, Any]) -> Description:
-        """A user's environment is tried afresh each time, since its code may have changed."""
-        key = json.dumps([env_id, params], sort_keys=True)
-        answer = self._stock.get(key) or await self._ask("describe", env_id, params)
+        """A user's own code is tried afresh each time, since it may have changed."""
+        if env_id not in STOCK_IDS and (found := await run_in_threadpool(stored.description, self._backends, env_id)):
+            if params:
+                raise InvalidInputError(f"env_params: {env_id} is a stored MDP, which takes none.")
+            return found
+        key, source = (
+            json.dumps([env_id, params], sort_keys=True),
+            EnvSource(env_id, params, self._settings.env_modules),
+        )
+        answer = self._stock.get(key) or await self._probe("describe", source)
         if env_id in STOCK_IDS:
             self._stock[key] = answer
         if isinstance(answer, RLError):
             raise answer.with_traceback(None)
         return answer
 
-    async def warm_up(self) -> None:
-        """Start the server that children fork from, so that the first job need not wait for it."""
-        with contextlib.suppress(RLError):
-            await self._ask("list_ids")
+    async def ids(self) -> set[str]:
+        modules = self._settings.env_modules
+        registered = await self._probe("list_ids", modules) if modules else STOCK_IDS
+        return {*registered, *await run_in_threadpool(stored.ids, self._backends)}
 
-    async def ids(self) -> list[str]:
-        return sorted(await self._ask("list_ids") if self._settings.env_modules else STOCK_IDS)
+    async def store_mdp(self, upload: Path, csv_id: str | None, encoding: str) -> tuple[str, Description]:
+        question = _UPLOAD_SECONDS, "read_mdp", upload, csv_id, encoding
+        answer = await anyio.to_thread.run_sync(_ask_child, *question, limiter=self._reading)
+        if isinstance(answer, RLError):
+            raise answer
+        env_id, files, description = answer
+        if env_id in await self.ids():
+            raise stored.id_taken(env_id)
+        await run_in_threadpool(stored.add, self._backends, env_id, files, description)
+        return env_id, description
 
-    async def _ask(self, question: str, *arguments: Any) -> Any:
-        return await anyio.to_thread.run_sync(self._ask_child, question, *arguments, limiter=self._threads)
+    async def _probe(self, *question: Any) -> Any:
+        return await anyio.to_thread.run_sync(
+            _ask_child, self._settings.probe_seconds, *question, limiter=self._probing
+        )
 
-    def _ask_child(self, question: str, *arguments: Any) -> Any:
-        seconds = self._settings.probe_seconds
-        with Child(f"{PROBE_MODULE}:{question}", *arguments, self._settings.env_modules) as child:
-            if not wait([child.connection, child.sentinel], seconds):
-                raise EnvironmentFaultError(f"The environment hung: it did not start and take a step in {seconds:g} s.")
-            if (answer := child.receive()) is None:
-                raise EnvironmentFaultError(f"The process that tried the environment {child.fate()}.")
-            return answer
+
+def _ask_child(seconds: float, *question: Any) -> Any:
+    with Child(f"{PROBE_MODULE}:answer", *question) as child:
+        if not wait([child.connection, child.sentinel], seconds):
+            raise EnvironmentFaultError(f"The environment hung: it did not start and take a step in {seconds:g} s.")
+        if (answer := child.receive()) is None:
+            raise EnvironmentFaultError(f"The process that tried the environment {child.fate()}.")
+        return answer

@@ -1,12 +1,16 @@
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
-from rl.catalog.algorithms import Algorithm, fitting
-from rl.catalog.plan import DEFAULT_EPISODE_STEPS
+from rl.catalog.algorithms import Algorithm
+from rl.catalog.plan import usable_algorithms
 from rl.envs.description import Description
+from rl.mdp.from_json import EnvId, MDPDocument
+from rl.runtime.manifest import Manifest
 from rl.runtime.spaces import Space
+from service import limits
 from service.paging import Paging
+from service.queries import QueryModel
 
 
 class AlgorithmView(BaseModel, use_attribute_docstrings=True):
@@ -32,11 +36,11 @@ class Interface(BaseModel, use_attribute_docstrings=True):
     """A body for `act`."""
 
 
-def interface_of(description: Description) -> dict[str, Any]:
+def interface_of(description: Description, *, needs_masks: bool) -> dict[str, Any]:
     return {
         "observation_space": description.spaces.observation,
         "action_space": description.spaces.action,
-        "uses_action_masks": description.spaces.masked,
+        "uses_action_masks": needs_masks,
         "example_request": description.example_request,
     }
 
@@ -53,12 +57,47 @@ class EnvironmentView(Interface):
         return cls(
             id=env_id,
             example_observation=description.example_request["observation"],
-            max_episode_steps=description.max_episode_steps or DEFAULT_EPISODE_STEPS,
-            algorithms=fitting(description.spaces),
-            **interface_of(description),
+            max_episode_steps=description.max_episode_steps,
+            algorithms=usable_algorithms(description),
+            **interface_of(description, needs_masks=Manifest(spaces=description.spaces).needs_masks),
         )
 
 
+class Upload(QueryModel):
+    id: EnvId | None = None
+    """For a CSV file."""
+
+
+def _upload_body() -> dict[str, Any]:
+    """The route reads its body itself, so FastAPI cannot describe it."""
+    schema = MDPDocument.model_json_schema()
+    schema["properties"]["transitions"]["items"] = schema.pop("$defs")["Transition"]
+    columns = ["state", "action", "next_state", "probability", "reward"]
+    rows: list[list[Any]] = [
+        ["ok", "run", "ok", 0.7, 10],
+        ["ok", "run", "worn", 0.3, 10],
+        ["worn", "run", "worn", 1, 4],
+        ["worn", "repair", "ok", 1, -5],
+    ]
+    document = {
+        "id": "machine-repair",
+        "kind": "mdp",
+        "transitions": [dict(zip(columns, row, strict=True)) for row in rows],
+    }
+    table = "".join(",".join(map(str, row)) + "\n" for row in [columns, *rows])
+    return {
+        "required": True,
+        "content": {
+            "application/json": {"schema": schema, "example": document},
+            "text/csv": {"schema": {"type": "string"}, "example": table},
+        },
+    }
+
+
+UPLOAD_BODY = _upload_body()
+
+
 class EnvironmentPaging(Paging):
+    limit: Annotated[int, Field(ge=1, le=limits.MAX_PAGE_SIZE)] = 50
     cursor: str | None = None
     """The `next` of the page before."""

@@ -19,6 +19,7 @@ from rl.runtime.score import Score
 from service.backends import Backends
 from service.database import new_id, now
 from service.deployments import logic as deployments
+from service.environments import stored
 from service.errors import ConflictError
 from service.jobs import lifecycle
 from service.jobs.models import Job, LogChunk, Metric, Status
@@ -56,6 +57,13 @@ class Attempt:
             best = NewBest(policy.steps, storage.get(policy.keys), Score.model_validate(policy.selection))
         return Resume(job.seconds, checkpoint, best)
 
+    def inputs(self) -> tuple[Files | None, Files | None]:
+        """The files of its stored environment and of its expert, if it has them."""
+        with self._backends.database.read() as session:
+            environment = stored.lookup(session, self.plan.env)
+            keys = environment.keys if environment else [], self._own_job(session, select(Job)).expert_keys
+        return self._backends.storage.get(keys[0]) or None, self._backends.storage.get(keys[1]) or None
+
     def is_cancelled(self) -> bool:
         with self._backends.database.read() as session:
             return self._own_job(session, select(Job)).cancel_requested
@@ -84,7 +92,7 @@ class Attempt:
                 job_id=job.id,
                 steps=best.steps,
                 keys=keys,
-                deterministic=policies.manifest_in(best.files).deterministic,
+                manifest=policies.manifest_in(best.files).model_dump(mode="json"),
                 selection=best.score.model_dump(),
                 created_at=now(session),
             )
@@ -102,7 +110,7 @@ class Attempt:
         with self._fenced() as (session, job):
             assert job.policy_id is not None
             policy = policies.find(session, job.policy_id)
-            policy.held_out = result.score.model_dump()
+            policy.held_out = policy.held_out or result.score.model_dump()
             if job.cancel_requested:
                 lifecycle.release(session, job)
                 return

@@ -60,6 +60,7 @@ def fail(session: Session, job: Job, error: str) -> None:
 
 def release(session: Session, job: Job) -> None:
     """The attempt is over and the job is not: it waits for another, unless it was cancelled."""
+    job.steps = job.checkpoint_steps  # Anything beyond it is lost.
     if job.cancel_requested:
         _end(session, job, Status.CANCELLED)
     else:

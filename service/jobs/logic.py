@@ -7,10 +7,13 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
+from rl import Files
+from rl.catalog.algorithms import ALGORITHMS
 from rl.catalog.plan import make_plan
 from rl.catalog.spec import Budget
 from rl.envs.description import Description
 from rl.errors import InvalidInputError
+from rl.runtime.manifest import Manifest
 from service.backends import Backends
 from service.database import new_id, now
 from service.deployments import logic as deployments
@@ -18,6 +21,7 @@ from service.errors import ConflictError, NotFoundError
 from service.jobs import lifecycle
 from service.jobs.models import ACTIVE, Job, Status
 from service.jobs.schemas import JobSpec
+from service.policies import logic as policies
 
 
 def find(session: Session, job_id: str, *, lock: bool = False) -> Job:
@@ -39,7 +43,7 @@ def find_repeat(backends: Backends, spec: JobSpec, idempotency_key: str | None) 
 
 
 def submit(backends: Backends, spec: JobSpec, description: Description, idempotency_key: str | None) -> str:
-    plan = make_plan(spec, description.spaces, description.max_episode_steps)
+    plan = make_plan(spec, description)
     job = Job(
         id=new_id("job"),
         idempotency_key=idempotency_key,
@@ -49,14 +53,18 @@ def submit(backends: Backends, spec: JobSpec, description: Description, idempote
         spec=spec.model_dump() | plan.model_dump(),
         description=description.model_dump(mode="json"),
     )
+    if plan.expert_id:
+        job.expert_keys = backends.storage.put(f"{job.folder}/expert", _expert(backends, plan.expert_id, description))
     try:
         with backends.database.write() as session:
             if spec.deploy:
-                deployments.check_spaces(session, spec.deploy, description.spaces)
+                kind = ALGORITHMS[plan.algorithm].policy_kind
+                deployments.check_callers(session, spec.deploy, Manifest(kind=kind, spaces=description.spaces))
             job.created_at = now(session)
             lifecycle.enqueue(session, job, backends.settings.lease_seconds)
             session.add(job)
-    except IntegrityError:
+    except (IntegrityError, ConflictError):
+        backends.storage.remove_folder(job.folder)
         if twin := find_repeat(backends, spec, idempotency_key):
             return twin
         raise
@@ -96,6 +104,16 @@ def delete(backends: Backends, job_id: str) -> None:
             raise ConflictError(f"A policy of this job is used by these deployments: {', '.join(names)}.")
         session.delete(job)
     backends.storage.remove_folder(job.folder)
+
+
+def _expert(backends: Backends, policy_id: str, env: Description) -> Files:
+    try:
+        files = policies.read_files(backends, policy_id)
+    except NotFoundError as error:
+        raise InvalidInputError(f"params.expert: {error}") from None
+    if differences := policies.manifest_in(files).spaces.differences(env.spaces):
+        raise InvalidInputError(f"params.expert: its spaces differ from the environment's ({', '.join(differences)}).")
+    return files
 
 
 def _digest(spec: JobSpec) -> str:

@@ -31,6 +31,8 @@ class Job(Base):
     spec: Mapped[Json]
     description: Mapped[Json]
     """Of the environment, as it was at submission."""
+    expert_keys: Mapped[list[str]] = mapped_column(default=list)
+    """Its own copy of the policy that it imitates, whose job may be deleted."""
 
     status: Mapped[Status] = mapped_column(SafeText)
     cancel_requested: Mapped[bool] = mapped_column(default=False)

@@ -59,8 +59,20 @@ class JobView(BaseModel, use_attribute_docstrings=True):
     @classmethod
     def of(cls, job: Job) -> Self:
         spec = JobSpec.model_validate(job.spec | {"engine": job.engine_used or job.spec["engine"]})
-        derived = {"spec": spec, "progress": JobProgress.of(job, spec)}
-        return cls.model_validate({name: derived.get(name) or getattr(job, name) for name in cls.model_fields})
+        return cls(
+            id=job.id,
+            status=job.status,
+            spec=spec,
+            progress=JobProgress.of(job, spec),
+            best_return=job.best_return,
+            reached_target=job.reached_target,
+            policy_id=job.policy_id,
+            error=job.error,
+            attempt=job.attempt,
+            created_at=job.created_at,
+            started_at=job.started_at,
+            finished_at=job.finished_at,
+        )
 
 
 class MetricView(BaseModel, from_attributes=True):

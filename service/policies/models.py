@@ -17,7 +17,7 @@ class PolicyRecord(Base):
     job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"))
     steps: Mapped[int]
     keys: Mapped[list[str]]
-    deterministic: Mapped[bool]
+    manifest: Mapped[Json]
     selection: Mapped[Json]
     """The score that made it the job's best."""
     held_out: Mapped[Json | None]

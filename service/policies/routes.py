@@ -4,6 +4,7 @@ from fastapi import Body, Query, Response
 from sqlalchemy import select
 
 from rl.runtime.manifest import GRAPH_FILE
+from service.errors import ConflictError
 from service.paging import Page, fetch_page
 from service.policies import logic
 from service.policies.models import PolicyRecord
@@ -44,7 +45,9 @@ def get_policy(backends: AppBackends, policy_id: str) -> PolicyView:
 @router.get("/{policy_id}/onnx", response_class=OnnxResponse)
 def download_onnx(backends: AppBackends, policy_id: str) -> Response:
     """The very graph that `act` runs: a batch of raw observations in, and `action`, ready for `env.step`, out."""
-    graph = logic.read_files(backends, policy_id)[GRAPH_FILE]
+    graph = logic.read_files(backends, policy_id).get(GRAPH_FILE)
+    if graph is None:
+        raise ConflictError("This policy is a table, not a network, so it has no ONNX file.")
     return OnnxResponse(graph, headers={"Content-Disposition": f'attachment; filename="{policy_id}.onnx"'})
 
 

@@ -1,6 +1,5 @@
 """Training in the test's own process."""
 
-import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,44 +10,51 @@ from rl import checkpoint
 from rl.agents.registry import build_agent
 from rl.catalog.plan import make_plan
 from rl.catalog.spec import Spec
-from rl.envs import registry
 from rl.envs.copies import Copies
 from rl.envs.description import describe
+from rl.envs.source import EnvSource
 from rl.events import Checkpoint, NewBest, Resume
-from rl.parts.collector import Collector
-from rl.runtime.observations import ObservationReader
-from rl.runtime.policy import Policy
+from rl.runtime.adapter import adapter_for
+from rl.runtime.policy import load_policy
+from rl.task import Task
 from rl.training import Host, train
 
 # Each algorithm, with an action space of `tests.envs` that suits it. A new one must be added, or a test fails.
-CONTRACT = {"dqn": "discrete", "ppo": "discrete", "sac": "box64"}
+CONTRACT = {
+    "actor_critic": "discrete",
+    "dagger": "discrete",
+    "dqn": "discrete",
+    "ppo": "discrete",
+    "reinforce": "discrete",
+    "sac": "box64",
+    "value_iteration": "discrete",
+    "vpg": "discrete",
+}
 
 
 class Setup:
-    def __init__(self, **spec):
+    def __init__(self, stored=None, expert=None, **spec):
         spec = Spec.model_validate({"engine": "eager"} | spec)
-        description = describe(spec.env, spec.env_params)
-        self.spaces = description.spaces
-        self.plan = make_plan(spec, self.spaces, description.max_episode_steps)
-        env_spec = registry.find(spec.env, [])
-        self.make_env = functools.partial(registry.make, env_spec, spec.env_params, self.plan.max_episode_steps)
+        source = EnvSource(spec.env, spec.env_params, stored=stored)
+        self.plan = make_plan(spec, describe(source))
+        self.task = Task.open(source, self.plan, expert)
+        self.spaces, self.make_env = self.task.spaces, self.task.make_env
 
     def agent(self):
-        return build_agent(self.plan, self.spaces)
+        return self.connect(build_agent(self.plan, self.spaces))
 
-    def collector(self, agent):
-        copies = Copies(self.make_env, self.spaces, agent.experience.copies)
-        return Collector(copies, self.spaces, agent.experience, agent.random)
+    def connect(self, agent):
+        agent.connect(self.task, lambda count: Copies(self.make_env, self.spaces, count), torch.device("cpu"))
+        return agent
 
     def trained_agent(self, iterations):
         agent = self.agent()
-        collector = self.collector(agent)
         for _ in range(iterations):
-            agent.iterate(collector)
+            agent.iterate()
         return agent
 
     def events(self, resume=None, **host):
-        return train(self.plan, self.spaces, self.make_env, resume or Resume(), Host(**host))
+        return train(self.plan, self.task, resume or Resume(), Host(**host))
 
     def run(self, resume=None, **host):
         return Run(list(self.events(resume, **host)))
@@ -70,7 +76,7 @@ class Run:
 
     @property
     def policy(self):
-        return Policy.from_files(self.last(NewBest).files)
+        return load_policy(self.last(NewBest).files)
 
     @property
     def tensors(self):
@@ -78,8 +84,8 @@ class Run:
 
 
 def act(policy, observations, masks=None, seed=None):
-    inputs = ObservationReader(policy.manifest.spaces).read(observations, masks, batched=True)
-    return policy.act(inputs, None if seed is None else np.random.default_rng(seed))
+    inputs = adapter_for(policy).read(observations, masks, batched=True)
+    return policy.act(inputs, None if seed is None else np.random.default_rng(seed), details=True)
 
 
 def are_equal(first, second):

@@ -10,13 +10,16 @@ from rl.engine import NativeSteps
 from rl.events import Checkpoint, Progress
 from rl.parts import cache
 from rl.parts.native import tensors_of
-from tests.rl.running import CONTRACT, Run, Setup, are_equal
+from tests.rl.running import Run, Setup, are_equal
 
 MAIN_TASKS = {"dqn": "CartPole-v1", "ppo": "CartPole-v1", "sac": "Pendulum-v1"}
 HARDER_SPACES = [
     ("dqn", "Masked-v0", {}),
     ("ppo", "Masked-v0", {"sizes": [3, 5]}),
     ("ppo", "Cue-v0", {"observations": "nested", "actions": "box"}),
+    ("actor_critic", "CartPole-v1", {}),
+    ("dagger", "Tightrope-v0", {}),
+    ("dqn", "ALE/Pong-v5", {}),
 ]
 
 
@@ -38,7 +41,7 @@ def assert_same_updates(job):
     assert checkpoint.save(eager, {})[checkpoint.TENSORS_FILE] != before[checkpoint.TENSORS_FILE]
 
 
-@pytest.mark.parametrize("algorithm", CONTRACT)
+@pytest.mark.parametrize("algorithm", MAIN_TASKS)
 def test_native_updates_match_eager_ones_and_one_compile_serves_other_numbers(algorithm):
     usual = Setup(env=MAIN_TASKS[algorithm], algorithm=algorithm)
     assert_same_updates(usual)

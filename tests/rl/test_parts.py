@@ -10,6 +10,7 @@ import torch
 
 from rl.envs.copies import Copies
 from rl.envs.description import describe, spaces_of
+from rl.envs.source import EnvSource
 from rl.errors import EnvironmentFaultError
 from rl.parts.collector import Collector
 from rl.parts.distributions import Categorical, Gaussian
@@ -24,19 +25,19 @@ from tests.envs import Counting
 LENGTHS = (3, 5)
 
 
-def counted(rows, *, capacity=200, terminates=True):
+def counted(rows, *, capacity=100, terminates=True):
     """Experience from two counting environments, whose episodes have 3 and 5 steps."""
-    spaces, lengths = describe("Counting-v0", {}).spaces, iter(LENGTHS)
+    spaces, lengths = describe(EnvSource("Counting-v0")).spaces, iter(LENGTHS)
     experience = Experience(spaces, 2, capacity)
     copies = Copies(lambda: Counting(next(lengths), terminates), spaces, 2)
-    collector = Collector(copies, spaces, experience, np.random.default_rng(0))
+    collector = Collector(copies, spaces, experience, torch.tensor(0), np.random.default_rng(0))
     for _ in range(rows):
         collector.collect(lambda: {"action": torch.zeros(2, 1, dtype=torch.int64)})
     return experience
 
 
 def replay(experience, gamma, n_steps):
-    batch = experience.sample(torch.linspace(0, 0.9999, 500, dtype=torch.float64), gamma, n_steps)
+    batch = experience.transitions(experience.pick(torch.linspace(0, 0.97, 500).double()), gamma, n_steps)
     columns = batch.inputs[0][:, 0], batch.next_inputs[0][:, 0], batch.reward, batch.discount
     return {tuple(row) for row in torch.stack(columns, 1)[batch.acted].tolist()}
 
@@ -47,7 +48,7 @@ def test_autoreset_invents_no_transition(rows):
 
 
 @pytest.mark.parametrize("terminates", [True, False])
-@pytest.mark.parametrize("rows", [30, 333])
+@pytest.mark.parametrize("rows", [100, 333])
 def test_n_step_returns_stop_with_their_episode(rows, terminates):
     expected = set()
     for length in LENGTHS:

@@ -9,15 +9,14 @@ from rl import checkpoint, evaluation
 from rl.envs.copies import Copies
 from rl.errors import RLError
 from rl.evaluation import Judge, play
-from rl.events import Checkpoint, Finished, Progress, Resume
-from rl.export import Exporter
+from rl.events import Checkpoint, Finished, NewBest, Progress, Resume
 from rl.training import StopTraining
 from tests.rl.running import Setup, act, are_equal
 
 
 @pytest.fixture(scope="module")
 def policy():
-    return Exporter(Setup(env="CartPole-v1").agent()).snapshot()
+    return Setup(env="CartPole-v1").agent().snapshot()
 
 
 @pytest.fixture
@@ -83,6 +82,19 @@ def test_max_seconds_counts_earlier_attempts():
     job = Setup(env="Cue-v0", max_seconds=100.3)
     assert job.plan.steps is None
     assert 100.3 <= job.run(Resume(seconds=100)).last(Progress).seconds < 130
+
+
+def test_max_seconds_ends_an_iteration_that_would_outlast_it():
+    run = Setup(env="Constant-v0", env_params={"pause": 0.01}, algorithm="ppo", max_seconds=0.5, eval_episodes=1).run()
+    assert 0 < run.last(Checkpoint).steps <= 50
+
+
+def test_a_confirmed_target_outlives_a_stop():
+    job = Setup(env="Cue-v0", target_return=0.9, eval_every=500)
+    first = job.run()
+    again = job.run(Resume(1.0, first.last(Checkpoint), first.last(NewBest)))
+    assert again.result.reached_target
+    assert again.last(Checkpoint).steps == first.last(Checkpoint).steps
 
 
 def test_a_stop_saves_a_checkpoint_and_gives_no_result():

@@ -24,7 +24,12 @@ IMAGES = {"env": "Cue-v0", "env_params": {"observations": "channels_first"}}
         (CARTPOLE | {"engine": "jit"}, "engine: input should be 'auto', 'eager' or 'native'; got 'jit'."),
         (CARTPOLE | {"deploy": "a/b"}, "deploy:"),
         (CARTPOLE | {"algorithm": "PPO"}, "Did you mean 'ppo'?"),
-        (CARTPOLE | {"algorithm": "sac"}, "These fit: dqn, ppo."),
+        (CARTPOLE | {"algorithm": "sac"}, "These fit: dqn, ppo, actor_critic, vpg, reinforce."),
+        (CARTPOLE | {"algorithm": "value_iteration"}, "value_iteration needs a known model"),
+        (CARTPOLE | {"algorithm": "dagger"}, "dagger needs an expert"),
+        (CARTPOLE | {"algorithm": "dagger", "params": {"expert": "nobody"}}, "params.expert: There is no policy"),
+        ({"env": "Taxi-v4", "env_params": {"fickle_passenger": True}, "algorithm": "value_iteration"}, "fit: ppo, dqn"),
+        ({"env": "FrozenLake-v1", "env_params": {"map_name": None}}, "draws its own model"),
         (
             CARTPOLE | {"params": {"gama": 1}},
             "params: unknown field 'gama'. Did you mean 'gamma'? The algorithm is dqn.",
@@ -41,7 +46,7 @@ IMAGES = {"env": "Cue-v0", "env_params": {"observations": "channels_first"}}
         ({"env": "Pendulum-v1", "env_params": {"g": None}}, "The environment's step failed (TypeError"),
         ({"env": "FrozenLake-v1", "env_params": {"is_slippery": "false"}}, "is_slippery: expected true or false"),
         ({"env": "Hopper-v5", "env_params": {"xml_file": "robot.xml"}}, "'xml_file' is a path"),
-        ({"env": "Cue-v0", "env_params": {"actions": "unbounded"}, "algorithm": "sac"}, "These fit: ppo."),
+        ({"env": "Cue-v0", "env_params": {"actions": "unbounded"}, "algorithm": "sac"}, "These fit: ppo, actor_critic"),
         ({"env": "Cue-v0", "env_params": {"observations": "text"}}, "observation space holds Text"),
         ({"env": "Masked-v0", "env_params": {"legal": 0}}, "left no legal action"),
     ],
@@ -61,7 +66,7 @@ def test_a_bad_spec_is_refused_with_its_field(service, spec, detail):
         (b'{"env": "a\\u0000"}', "env:"),
         (b"[" * 100_000, "body: expected JSON"),
         (b'{"env": "CartPole-v1", "target_return": NaN}', "target_return: input should be a finite number"),
-        (b'{"env": "CartPole-v1", "params": {"gamma": 1e999}}', "params.gamma"),
+        (b'{"env": "CartPole-v1", "params": {"gamma": 1e999}}', "params.gamma: input"),
         (b'{"env": "Pendulum-v1", "env_params": {"g": [Infinity]}}', "env_params"),
     ],
     ids=lambda value: repr(value[:40]),
@@ -94,6 +99,7 @@ FAULTS = {
     "vanishes": "exited with status 7",
     "nan_reward": "The environment emitted a reward of NaN.",
     "nan_observation": "The environment emitted NaN or infinity in its observation",
+    "masks_late": "its reset must give one too.",
     "wrong_shape": "does not fit its space (ValueError: expected shape (1,); got (3,))",
 }
 
@@ -123,6 +129,12 @@ def test_a_later_fault_fails_only_its_own_job_and_keeps_the_last_good_policy(ser
     if fault in ("raises", "hangs", "crashes"):
         assert 'envs.py", line' in service.job_log(job_id)
     assert [service.job(bystander)[name] for name in ("status", "attempt")] == ["running", 1]
+
+
+def test_an_environment_that_cannot_close_does_not_fail_a_finished_job(service):
+    assert "cannot say goodbye" in service.job_log(
+        service.train(env="Faulty-v0", env_params={"fault": "cannot_close"}, steps=1)["id"]
+    )
 
 
 def test_a_chatty_environment_cannot_fill_the_database(service):

@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from alembic import command
 
 from rl.envs.description import describe
+from rl.envs.source import EnvSource
 from rl.events import Checkpoint, Finished, NewBest, Progress
 from rl.runtime.manifest import MANIFEST_FILE, Manifest
 from rl.runtime.score import Score
@@ -19,7 +20,7 @@ from service.migrate import alembic_config, migrate
 from service.settings import Settings
 from service.tables import metadata
 
-CUE = describe("Cue-v0", {})
+CUE = describe(EnvSource("Cue-v0"))
 SCORE = Score.of([1.0])
 POLICY = NewBest(5, {MANIFEST_FILE: Manifest(spaces=CUE.spaces).model_dump_json().encode()}, SCORE)
 
@@ -121,7 +122,7 @@ def test_a_cancel_outlives_its_worker_and_beats_a_late_success(backends):
 
 
 def test_a_job_does_not_deploy_over_other_spaces_that_got_there_first(backends):
-    other = describe("Cue-v0", {"actions": "box"})
+    other = describe(EnvSource("Cue-v0", {"actions": "box"}))
     job_ids = [submit(backends, description, deploy="contested") for description in (CUE, other)]
     while attempt := Attempt.claim(backends):
         attempt.record_policy(POLICY)

@@ -89,6 +89,12 @@ def test_cancel_stops_even_a_trainer_that_does_not_listen_and_all_that_it_starte
     eventually(lambda: "sleep" not in [process.name() for process in service.processes()], 5)
 
 
+def test_cancel_interrupts_a_slow_step_and_keeps_all_that_was_learned(service):
+    job_id = service.submit(env="Faulty-v0", env_params={"fault": "hangs", "after": 20}, eval_every=10**6)
+    eventually(lambda: "hanging" in service.job_log(job_id))
+    assert service.call("POST", f"/v1/jobs/{job_id}/cancel")["progress"]["steps"] == 4 * 20
+
+
 def test_jobs_beyond_the_slots_wait_and_can_be_cancelled(service):
     running = [service.submit(**ENDLESS) for _ in range(2)]
     eventually(lambda: all(service.job(job_id)["status"] == "running" for job_id in running))

@@ -1,6 +1,7 @@
 """Safe with no settings."""
 
 import contextlib
+import queue
 import subprocess
 import sys
 
@@ -66,6 +67,7 @@ def test_it_talks_only_on_loopback(service):
         (["api", "--host", "0.0.0.0"], "loopback only"),
         (["up", "--slots", "0"], "slots: input should be greater than or equal to 1"),
         (["up", "--env-module", "missing.py"], "there is no file missing.py"),
+        (["up", "--env-module", queue.__file__], "Rename the file."),
         (["migrate", "--data-dir", "service.log/below"], "could not be opened"),
     ],
 )

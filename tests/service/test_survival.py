@@ -125,3 +125,21 @@ def test_lost_and_repeated_messages_leave_a_long_job_with_one_trainer(own_servic
     query(service, f"UPDATE jobs SET status = 'queued', due_at = '2000-01-01 00:00:00.000000' WHERE id = '{job_id}'")
     assert service.ended(job_id)["attempt"] == 2
     eventually(lambda: query(service, "SELECT * FROM kombu_message", "broker.sqlite") == [])
+
+
+@pytest.mark.parametrize("algorithm", ["actor_critic", "dagger", "ppo", "reinforce", "sac", "value_iteration", "vpg"])
+def test_every_algorithm_resumes_after_a_kill(service, algorithm):
+    spec = {"env": "Cue-v0", "env_params": {"actions": "box64"}}
+    if algorithm == "value_iteration":  # Plain sweeps round a loop with hardly any discount take very long.
+        rows = [{"state": n, "action": 0, "next_state": 1 - n, "probability": 1, "reward": n} for n in (0, 1)]
+        service.call("POST", "/v1/environments", 201, json={"id": "loop", "transitions": rows})
+        spec = {"env": "loop", "params": {"gamma": 0.9999999, "evaluate_policies": False}}
+    eventually(lambda: not service.call("GET", "/v1/jobs?status=running")["items"])
+    job_id = service.submit(**spec, algorithm=algorithm, max_seconds=600)
+    saved = eventually(lambda: query(service, f"SELECT checkpoint_steps FROM jobs WHERE id = '{job_id}'")[0][0])
+    (trainer,) = service.trainers()
+    trainer.kill()
+    start = resumed_from(service, job_id, 2)
+    eventually(lambda: service.job(job_id)["progress"]["steps"] > start)
+    assert service.call("POST", f"/v1/jobs/{job_id}/cancel")["attempt"] == 2
+    assert start >= saved

@@ -1,0 +1,50 @@
+"""Servers for the benchmarks to time."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+
+RLYARD = str(Path(sys.executable).with_name("rlyard"))
+
+
+@contextmanager
+def running(command: Sequence[str], ready_path: str, **environment: str) -> Iterator[httpx.Client]:
+    """Runs a server whose command has {port} in it, on loopback. It inherits this process's cores."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    arguments = [part.format(port=port) for part in command]
+    with (
+        tempfile.NamedTemporaryFile("w+") as log,
+        subprocess.Popen(arguments, env=os.environ | environment, stdout=log, stderr=log) as server,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=None, trust_env=False) as client,
+    ):
+        try:
+            while not _answers(client, ready_path):
+                assert server.poll() is None, Path(log.name).read_text()
+                time.sleep(0.2)
+            yield client
+        finally:
+            server.terminate()
+
+
+@contextmanager
+def running_service(*options: str) -> Iterator[httpx.Client]:
+    """`rlyard up`, with no data and nothing compiled."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [RLYARD, "up", "--port", "{port}", "--data-dir", folder, *options]
+        with running(command, "/readyz", RLYARD_CACHE_DIR=f"{folder}/cache") as client:
+            yield client
+
+
+def _answers(client: httpx.Client, path: str) -> bool:
+    with suppress(httpx.TransportError):
+        return client.get(path).is_success
+    return False

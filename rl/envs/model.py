@@ -1,0 +1,60 @@
+"""A known model of an environment: a finite MDP, in sparse arrays."""
+
+import dataclasses
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+from scipy.sparse.csgraph import breadth_first_order
+
+from rl.runtime.choices import LegalActions
+from rl.runtime.spaces import Array
+
+
+@dataclasses.dataclass(frozen=True)
+class Model:
+    """A *pair* is a state with one of its actions. Each pair has a run of *outcomes*."""
+
+    legal: LegalActions
+    start: Array
+    """[states] The chance that an episode starts there."""
+    outcome_starts: Array
+    """[pairs + 1] Where each pair's outcomes begin. The four arrays below are [outcomes]."""
+    next_state: Array
+    probability: Array
+    reward: Array
+    terminal: Array
+
+    @classmethod
+    def from_rows(cls, *, start: Array, actions: int, state: Array, action: Array, **outcomes: Array) -> Self:
+        """From a row for each outcome, in any order. A successor may be repeated."""
+        pair = state * actions + action
+        order = np.argsort(pair, kind="stable")
+        pairs, firsts = np.unique(pair[order], return_index=True)
+        legal = LegalActions(np.searchsorted(pairs // actions, np.arange(len(start) + 1)), pairs % actions, actions)
+        sorted_outcomes = {name: column[order] for name, column in outcomes.items()}
+        return cls(legal, start, np.append(firsts, len(order)), **sorted_outcomes)
+
+    def per_pair(self, values: Array) -> Array:
+        """The sum of a value over each pair's outcomes."""
+        return np.add.reduceat(values, self.outcome_starts[:-1])
+
+    def continuation(self) -> Any:
+        """[pairs, states] The chance of going on from there. What a row lacks of 1 is the chance of ending."""
+        indices = self.next_state.astype(np.int32), self.outcome_starts.astype(np.int32)
+        shape = len(self.legal.actions), len(self.start)
+        matrix = scipy.sparse.csr_array((self.probability * ~self.terminal, *indices), shape=shape)
+        matrix.eliminate_zeros()
+        return matrix
+
+    def ways_to_end(self) -> Array:
+        """For each state, a pair that may bring the end closer, or -1 if no policy ever ends from there."""
+        states, pairs = len(self.start), len(self.legal.actions)
+        # Backwards from the end, through a graph whose nodes are the states, then the pairs, and last the end.
+        end, possible = states + pairs, self.probability > 0
+        pair = states + np.arange(pairs)
+        sources = np.concatenate([np.where(self.terminal, end, self.next_state)[possible], pair])
+        targets = np.concatenate([pair.repeat(np.diff(self.outcome_starts))[possible], self.legal.states])
+        graph = scipy.sparse.csr_array((np.ones(len(sources)), (sources, targets)), shape=(end + 1, end + 1))
+        _, reached_from = breadth_first_order(graph, end)
+        return np.where(reached_from[:states] >= 0, reached_from[:states] - states, -1)

@@ -1,0 +1,31 @@
+"""Where a job's environment comes from: the registry, or a user's upload."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import gymnasium
+
+from rl import Files
+from rl.envs import registry
+from rl.envs.stored_mdp import MDPEnv, StoredMDP
+
+
+@dataclass(frozen=True)
+class EnvSource:
+    id: str
+    params: dict[str, Any] = field(default_factory=dict)
+    modules: Sequence[str] = ()
+    stored: Files | None = None
+
+    def maker(self, max_episode_steps: int | None = None) -> Callable[[], registry.Env]:
+        """This may import the environment's code, so only child processes call it."""
+        if self.stored is None:
+            return functools.partial(
+                registry.make, registry.find(self.id, self.modules), self.params, max_episode_steps
+            )
+        mdp = StoredMDP.from_files(self.stored)
+        return lambda: (
+            gymnasium.wrappers.TimeLimit(MDPEnv(mdp), max_episode_steps) if max_episode_steps else MDPEnv(mdp)
+        )

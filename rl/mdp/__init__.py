@@ -1,0 +1,1 @@
+"""Reads users' MDPs, from JSON and from spreadsheets. No torch."""

@@ -1,0 +1,56 @@
+"""Users' stored environments."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from rl import Files
+from rl.envs.description import Description
+from service.backends import Backends
+from service.database import now
+from service.environments.models import StoredEnvironment
+from service.errors import ConflictError, NotFoundError
+from service.jobs.models import Job
+
+
+def lookup(session: Session, env_id: str, *, lock: bool = False) -> StoredEnvironment | None:
+    query = select(StoredEnvironment).where(StoredEnvironment.id == env_id)
+    return session.scalar(query.with_for_update() if lock else query)
+
+
+def description(backends: Backends, env_id: str) -> Description | None:
+    with backends.database.read() as session:
+        environment = lookup(session, env_id)
+    return Description.model_validate(environment.description) if environment else None
+
+
+def ids(backends: Backends) -> Sequence[str]:
+    with backends.database.read() as session:
+        return session.scalars(select(StoredEnvironment.id)).all()
+
+
+def id_taken(env_id: str) -> ConflictError:
+    return ConflictError(f"id: there is an environment {env_id} already. Choose another id.")
+
+
+def add(backends: Backends, env_id: str, files: Files, described: Description) -> None:
+    keys = backends.storage.put("environments", files)
+    try:
+        with backends.database.write() as session:
+            fields = {"description": described.model_dump(mode="json"), "created_at": now(session)}
+            session.add(StoredEnvironment(id=env_id, kind="mdp", keys=keys, **fields))
+    except IntegrityError:
+        backends.storage.discard(keys)
+        raise id_taken(env_id) from None
+
+
+def delete(backends: Backends, env_id: str) -> None:
+    with backends.database.write() as session:
+        if not (environment := lookup(session, env_id, lock=True)):
+            raise NotFoundError("stored environment", env_id)
+        if job_id := session.scalar(select(Job.id).where(Job.env == env_id).limit(1)):
+            raise ConflictError(f"Job {job_id} uses this environment. Delete its jobs first.")
+        session.delete(environment)
+    backends.storage.discard(environment.keys)
