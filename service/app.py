@@ -1,14 +1,24 @@
-"""The FastAPI application."""
+"""The ASGI application."""
 
 import asyncio
+import functools
+import gc
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp
 
 from service import children, health, problems
+from service.access import Access, is_open
+from service.acting.endpoint import ActEndpoint
+from service.acting.inference import router as inference
+from service.acting.routes import router as acting
+from service.acting.serving import Serving
+from service.acting.workload import Workload
 from service.backends import Backends
 from service.deployments.routes import router as deployments
 from service.environments.catalog import PROBE_MODULE, Catalog
@@ -16,10 +26,10 @@ from service.environments.routes import router as environments
 from service.guard import Guard
 from service.jobs.reconciler import reconciling
 from service.jobs.routes import router as jobs
-from service.periodic import Periodic
+from service.metrics import Measured
 from service.policies.routes import router as policies
-from service.policies.serving import REFRESH_SECONDS, Serving
 
+ROUTERS = (jobs, acting, deployments, policies, environments, inference, health.router)
 DESCRIPTION = """
 Trains reinforcement-learning policies and serves them.
 
@@ -27,17 +37,22 @@ Trains reinforcement-learning policies and serves them.
    to get the answer when it has finished.
 2. **POST /v1/deployments/cartpole/act** then returns an action.
 
-Each algorithm's parameters are under *Schemas*, below.
+Each algorithm's parameters are under *Schemas*, below. If the service has keys, give one under *Authorize*.
 """
 
 
-def create_app(backends: Backends, worker_is_ready: Callable[[], bool] = lambda: True) -> FastAPI:
+def create_app(backends: Backends, worker_is_ready: Callable[[], bool] = lambda: True) -> ASGIApp:
+    settings, catalog, serving = backends.settings, Catalog(backends), Serving(backends)
+    workload = Workload(settings.max_waiting_requests)
+
     @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         children.preload(["service.cli", PROBE_MODULE])
-        warming = asyncio.create_task(app.state.catalog.warm_up())
-        with reconciling(backends), Periodic(app.state.serving.refresh, seconds=REFRESH_SECONDS):
+        gc.freeze()  # Or each full collection walks every imported module, and stalls all requests meanwhile.
+        warming, following = asyncio.create_task(catalog.warm_up()), asyncio.create_task(serving.follow())
+        with reconciling(backends):
             yield
+        following.cancel()
         await warming
 
     app: FastAPI = FastAPIOffline(
@@ -50,12 +65,23 @@ def create_app(backends: Backends, worker_is_ready: Callable[[], bool] = lambda:
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None, "displayRequestDuration": True},
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
+        redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.backends, app.state.worker_is_ready = backends, worker_is_ready
-    app.state.catalog, app.state.serving = Catalog(backends), Serving(backends)
-    app.add_middleware(Guard)
+    app.state.catalog, app.state.serving, app.state.workload = catalog, serving, workload
     problems.install(app)
-    for router in (jobs, deployments, policies, environments, health.router):
+    for router in ROUTERS:
         app.include_router(router)
-    return app
+    app.openapi = functools.cache(functools.partial(_with_keys, app.openapi))  # type: ignore[method-assign]
+    return Measured(Guard(ActEndpoint(app, serving, workload), Access(settings)))
+
+
+def _with_keys(describe: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """The guard checks keys before FastAPI is reached, so FastAPI does not know to document them."""
+    document = describe()
+    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            operation["security"] = [] if is_open(method.upper(), path) else [{"key": []}]
+    return document

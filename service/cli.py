@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from service.companion import command_for
+
 if TYPE_CHECKING:
     from service.backends import Backends
 
@@ -18,8 +20,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-Host = Annotated[str | None, typer.Option(help="Address to listen on.", show_default="127.0.0.1")]
+Host = Annotated[
+    str | None,
+    typer.Option(help="Address to listen on. Beyond loopback it needs RLYARD_API_KEYS.", show_default="127.0.0.1"),
+]
 Port = Annotated[int | None, typer.Option(help="Port to listen on.", show_default="8000")]
+ApiProcesses = Annotated[int | None, typer.Option(help="API processes that share the port.", show_default="1")]
 DataDir = Annotated[Path | None, typer.Option(help="Where jobs and policies are kept.", show_default="./rlyard-data")]
 Slots = Annotated[int | None, typer.Option(help="Jobs that train at once.", show_default="one per core")]
 EnvModules = Annotated[
@@ -30,35 +36,42 @@ EnvModules = Annotated[
 
 @app.command()
 def up(
-    host: Host = None, port: Port = None, data_dir: DataDir = None, slots: Slots = None, env_modules: EnvModules = None
+    host: Host = None,
+    port: Port = None,
+    api_processes: ApiProcesses = None,
+    data_dir: DataDir = None,
+    slots: Slots = None,
+    env_modules: EnvModules = None,
 ) -> None:
     """Migrate, then run the API and a worker. No other server is needed."""
-    with _backends(host=host, port=port, data_dir=data_dir, slots=slots, env_modules=env_modules) as backends:
-        from service.local_worker import LocalWorker
-        from service.server import listen, serve
+    with _backends(**locals()) as backends:
+        from service.server import serve
 
-        with listen(backends.settings) as listener, LocalWorker(backends.settings) as local:
-            serve(backends, listener, lambda: local.is_ready)
+        serve(backends, with_worker=True)
 
 
 @app.command()
-def api(host: Host = None, port: Port = None, data_dir: DataDir = None, env_modules: EnvModules = None) -> None:
+def api(
+    host: Host = None,
+    port: Port = None,
+    api_processes: ApiProcesses = None,
+    data_dir: DataDir = None,
+    env_modules: EnvModules = None,
+) -> None:
     """Migrate, then run the API alone."""
-    with _backends(host=host, port=port, data_dir=data_dir, env_modules=env_modules) as backends:
-        from service.server import listen, serve
+    with _backends(**locals()) as backends:
+        from service.server import serve
 
-        with listen(backends.settings) as listener:
-            serve(backends, listener)
+        serve(backends, with_worker=False)
 
 
 @app.command()
 def worker(data_dir: DataDir = None, slots: Slots = None, env_modules: EnvModules = None) -> None:
     """Migrate, then run a worker alone."""
-    from service.local_worker import WORKER_COMMAND
-
-    with _backends(data_dir=data_dir, slots=slots, env_modules=env_modules) as backends:
+    with _backends(**locals()) as backends:
         environment = os.environ | backends.settings.as_environment()
-    os.execve(WORKER_COMMAND[0], WORKER_COMMAND, environment)  # noqa: S606 (our own command)
+    command = command_for("workers")
+    os.execve(command[0], command, environment)  # noqa: S606 (our own command)
 
 
 @app.command()
@@ -83,11 +96,11 @@ def _backends(**options: Any) -> Iterator["Backends"]:
     from service.backends import Backends
     from service.errors import ServiceError
     from service.logs import configure_logging
-    from service.settings import Settings
+    from service.settings import load_settings
 
     configure_logging()
     try:
-        settings = Settings(**{name: value for name, value in options.items() if value is not None})
+        settings = load_settings(**{name: value for name, value in options.items() if value is not None})
         try:
             backends = Backends(settings)
             migration.migrate(backends)

@@ -7,6 +7,10 @@ class ServiceError(Exception):
     status = 500
 
 
+class UnauthorisedError(ServiceError):
+    status = 401
+
+
 class ForbiddenError(ServiceError):
     status = 403
 
@@ -20,6 +24,10 @@ class NotFoundError(ServiceError):
 
 class ConflictError(ServiceError):
     status = 409
+
+
+class BusyError(ServiceError):
+    status = 429
 
 
 class UnavailableError(ServiceError):

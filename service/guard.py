@@ -1,58 +1,40 @@
-"""What every request passes first.
-
-Any web page can make a browser call a service on localhost, with a form's POST or by DNS rebinding.
-The first shows in the Origin header and the second in Host, so both are checked.
-"""
-
-import functools
-import ipaddress
-from urllib.parse import urlsplit
+"""What every request and WebSocket passes first: the check of its access, and the limit on its body."""
 
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rl.errors import brief
-from service import limits
-from service.problems import problem
+from service import limits, problems
+from service.access import Access
+from service.errors import ServiceError
 
 # By the last part of the path.
-_BODY_LIMITS = {"act": limits.MAX_ACT_BODY_BYTES, "environments": limits.MAX_UPLOAD_BYTES}
-
-
-@functools.lru_cache(maxsize=64)
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
+_BODY_LIMITS = {
+    "act": limits.MAX_ACT_BODY_BYTES,
+    "infer": limits.MAX_ACT_BODY_BYTES,
+    "environments": limits.MAX_UPLOAD_BYTES,
+}
 
 
 class Guard:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access = app, access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
-        headers = dict(scope["headers"])
-        if refusal := _refusal(headers.get(b"host", b""), headers.get(b"origin")):
-            return await problem(403, refusal)(scope, receive, send)
-        limit = _BODY_LIMITS.get(scope["path"].rpartition("/")[2], limits.MAX_BODY_BYTES)
-        return await self._app(scope, _limited(receive, limit, int(headers.get(b"content-length", 0))), send)
-
-
-@functools.lru_cache(maxsize=64)
-def _refusal(raw_host: bytes, raw_origin: bytes | None) -> str | None:
-    host = raw_host.decode("latin-1")
-    try:
-        is_local = is_loopback(urlsplit(f"//{host}").hostname or "")
-    except ValueError:
-        is_local = False
-    if not is_local:
-        return f"Host: expected localhost or a loopback address; got {brief(host)}."
-    if raw_origin is not None and raw_origin.partition(b"://")[2] != raw_host:
-        return f"Origin: pages of other sites may not call this service; got {brief(raw_origin.decode('latin-1'))}."
-    return None
+        headers, path = dict(scope["headers"]), scope["path"]
+        try:
+            self._access.check(scope.get("method", "WEBSOCKET"), path, headers)
+        except ServiceError as error:
+            return await problems.response_to(error, path)(scope, receive, send)
+        limit, declared = (
+            _BODY_LIMITS.get(path.rpartition("/")[2], limits.MAX_BODY_BYTES),
+            headers.get(b"content-length"),
+        )
+        # The server holds a body to its declared length, so only an undeclared one needs counting.
+        if scope["type"] == "http" and (declared is None or int(declared) > limit):
+            receive = _limited(receive, limit, int(declared or 0))
+        return await self._app(scope, receive, send)
 
 
 def _limited(receive: Receive, limit: int, declared: int) -> Receive:

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Annotated
 
-from fastapi.responses import RedirectResponse
+from fastapi.responses import PlainTextResponse, RedirectResponse
 from sqlalchemy import select
 
-from service import limits
+from service import limits, metrics
 from service.errors import UnavailableError
 from service.jobs.models import Job
 from service.routing import AppBackends, held, make_router
@@ -37,8 +37,14 @@ def check_ready(
     return {"status": "ready"}
 
 
+@router.get("/metrics", response_class=PlainTextResponse)
+def get_metrics(backends: AppBackends) -> PlainTextResponse:
+    """For Prometheus."""
+    return PlainTextResponse(metrics.exposition(backends.database), media_type="text/plain; version=0.0.4")
+
+
 @router.get("/v1/limits")
 async def get_limits(backends: AppBackends) -> dict[str, int | float]:
     """Every limit."""
-    settings = backends.settings
-    return limits.all_limits() | {"probe_seconds": settings.probe_seconds, "hang_seconds": settings.hang_seconds}
+    settings = backends.settings.model_dump(include={"probe_seconds", "hang_seconds", "max_waiting_requests"})
+    return limits.all_limits() | settings

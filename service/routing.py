@@ -1,32 +1,40 @@
 """What all routes share: how bodies are read, and how they reach the back ends."""
 
-import codecs
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
-import pydantic_core
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
 
-from rl.errors import brief
+from rl.errors import InvalidInputError
+from rl.json_text import parse_json
 from service import problems
 from service.backends import Backends
+from service.bodies import check_is_json
 
 
 class _JSONRequest(Request):
     async def body(self) -> bytes:
-        body, content_type = await super().body(), self.headers.get("content-type", "")
-        if body and not content_type.lower().startswith("application/json"):
-            raise HTTPException(422, f"Content-Type: expected application/json; got {brief(content_type)}.")
+        if body := await super().body():
+            with _as_http_error():
+                check_is_json(self.headers.get("content-type", ""))
         return body
 
     async def json(self) -> Any:
-        """Refuses deep nesting and lone surrogates. NaN gets through, so that validation can name its field."""
-        try:
-            return pydantic_core.from_json((await self.body()).removeprefix(codecs.BOM_UTF8))
-        except ValueError as error:
-            raise HTTPException(422, f"body: expected JSON; {error}.") from None
+        with _as_http_error():
+            return parse_json(await self.body())
+
+
+@contextmanager
+def _as_http_error() -> Iterator[None]:
+    """FastAPI lets only this type through while it reads a body."""
+    try:
+        yield
+    except InvalidInputError as error:
+        raise HTTPException(422, str(error)) from None
 
 
 class _Route(APIRoute):
@@ -46,8 +54,8 @@ def make_router(tag: str, prefix: str = "") -> APIRouter:
 def held(name: str) -> Any:
     """A dependency on something that the app holds for its whole life."""
 
-    async def get(request: Request) -> Any:
-        return getattr(request.app.state, name)
+    async def get(connection: HTTPConnection) -> Any:
+        return getattr(connection.app.state, name)
 
     return Depends(get)
 

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import quote
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Names = Annotated[list[str], NoDecode]
+Keys = Annotated[list[SecretStr], NoDecode]
+_KEY_FIELDS = ("api_keys", "act_keys")
 _TAKEN_NAMES = {*sys.stdlib_module_names, "rl", "service", "workers", "gymnasium", "numpy", "scipy", "torch"}
 
 
@@ -19,6 +21,10 @@ class Settings(BaseSettings):
 
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=1, le=65_535)] = 8000
+    api_processes: Annotated[int, Field(ge=1, le=256)] = 1
+    api_keys: Keys = []
+    act_keys: Keys = []
+    max_waiting_requests: Annotated[int, Field(ge=1)] = 64
     data_dir: Path = Path("rlyard-data")
     database_url: str = ""
     broker_url: str = ""
@@ -30,7 +36,7 @@ class Settings(BaseSettings):
     probe_seconds: Seconds = 20
     hang_seconds: Seconds = 60
 
-    @field_validator("env_modules", mode="before")
+    @field_validator("env_modules", *_KEY_FIELDS, mode="before")
     @classmethod
     def _split(cls, given: Any) -> Any:
         return [name.strip() for name in given.split(",") if name.strip()] if isinstance(given, str) else given
@@ -53,8 +59,25 @@ class Settings(BaseSettings):
         self.storage_url = self.storage_url or f"{self.data_dir}/files"
         return self
 
-    def as_environment(self) -> dict[str, str]:
+    @property
+    def has_keys(self) -> bool:
+        return bool(self.api_keys or self.act_keys)
+
+    def as_environment(self, *, with_keys: bool = False) -> dict[str, str]:
         """The variables that give another process these settings."""
+        values = {name: value for name, value in self if name not in _KEY_FIELDS}
+        if with_keys:
+            values |= {name: [key.get_secret_value() for key in getattr(self, name)] for name in _KEY_FIELDS}
         return {
-            f"RLYARD_{name.upper()}": ",".join(value) if isinstance(value, list) else str(value) for name, value in self
+            f"RLYARD_{name.upper()}": ",".join(value) if isinstance(value, list) else str(value)
+            for name, value in values.items()
         }
+
+
+def load_settings(**options: Any) -> Settings:
+    """The keys are then taken out of the environment, which children that run users' code inherit, and may print."""
+    settings = Settings(**options)
+    for name in list(os.environ):
+        if name.lower() in [f"rlyard_{field}" for field in _KEY_FIELDS]:
+            del os.environ[name]
+    return settings

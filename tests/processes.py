@@ -3,6 +3,7 @@
 import contextlib
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
@@ -11,6 +12,8 @@ from pathlib import Path
 
 import httpx
 import psutil
+from prometheus_client.parser import text_string_to_metric_families
+from websockets.sync.client import connect
 
 RLYARD = Path(sys.executable).with_name("rlyard")
 PROBES = Path(__file__).with_name("envs.py")
@@ -41,6 +44,9 @@ class Service:
         self.environment = {f"RLYARD_{name.upper()}": str(value) for name, value in settings.items()}
         self.environment["TEST_SERVICE"] = self._mark
         self.http = httpx.Client(base_url=f"http://127.0.0.1:{self.port}", timeout=700, trust_env=False)
+        self.url = str(self.http.base_url)
+        if "api_keys" in settings:
+            self.http.headers["Authorization"] = f"Bearer {settings['api_keys'].split(',')[0]}"
         self._started = []
 
     def __enter__(self):
@@ -130,6 +136,32 @@ class Service:
 
     def act(self, policy_id, **body):
         return self.call("POST", f"/v1/policies/{policy_id}/act", json=body)
+
+    def ask(self, name, **body):
+        return self.call("POST", f"/v1/deployments/{name}/act", json=body)
+
+    def deploy(self, name, policy_id, **settings):
+        return (
+            self.http.put(f"/v1/deployments/{name}", json={"policy_id": policy_id, **settings})
+            .raise_for_status()
+            .json()
+        )
+
+    def stream(self, name, **options):
+        return connect(f"ws://127.0.0.1:{self.port}/v1/deployments/{name}/stream", proxy=None, **options)
+
+    def samples(self):
+        """The Prometheus metrics, by name and then label values in the order of the labels' names."""
+        families = text_string_to_metric_families(self.http.get("/metrics").text)
+        return {
+            (each.name, *(each.labels[label] for label in sorted(each.labels))): each.value
+            for family in families
+            for each in family.samples
+        }
+
+    def query(self, sql, file="rlyard.sqlite"):
+        with contextlib.closing(sqlite3.connect(self.data_dir / file, 30)) as database, database:
+            return database.execute(sql).fetchall()
 
     def onnx(self, policy_id):
         return self.http.get(f"/v1/policies/{policy_id}/onnx").raise_for_status().content

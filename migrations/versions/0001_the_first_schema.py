@@ -9,6 +9,16 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "deployments",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("revision_id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("updated_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("number", name="pk_deployments"),
+        sa.UniqueConstraint("name", name="uq_deployments_name"),
+    )
+    op.create_table(
         "environments",
         sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -45,6 +55,7 @@ def upgrade() -> None:
         sa.Column("reached_target", sa.Boolean(), nullable=True),
         sa.Column("error", sa.Text(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("queued_at", sa.DateTime(), nullable=False),
         sa.Column("started_at", sa.DateTime(), nullable=True),
         sa.Column("finished_at", sa.DateTime(), nullable=True),
         sa.PrimaryKeyConstraint("number", name="pk_jobs"),
@@ -95,14 +106,19 @@ def upgrade() -> None:
     op.create_index("ix_policies_job_id_number", "policies", ["job_id", "number"])
 
     op.create_table(
-        "deployments",
-        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        "revisions",
+        sa.Column("id", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("policy_id", sa.Text(), nullable=False),
+        sa.Column("canary_policy_id", sa.Text(), nullable=True),
+        sa.Column("canary_share", sa.Double(), nullable=False),
+        sa.Column("defaults", sa.JSON(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
-        sa.Column("updated_at", sa.DateTime(), nullable=False),
-        sa.ForeignKeyConstraint(["policy_id"], ["policies.id"], name="fk_deployments_policy_id"),
-        sa.PrimaryKeyConstraint("number", name="pk_deployments"),
-        sa.UniqueConstraint("name", name="uq_deployments_name"),
+        sa.Column("rolled_back_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["name"], ["deployments.name"], name="fk_revisions_name", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name="pk_revisions"),
+        sa.UniqueConstraint("name", "revision", name="uq_revisions_name_revision"),
     )
-    op.create_index("ix_deployments_policy_id", "deployments", ["policy_id"])
+    op.create_index("ix_revisions_canary_policy_id", "revisions", ["canary_policy_id"])
+    op.create_index("ix_revisions_policy_id", "revisions", ["policy_id"])

@@ -41,9 +41,7 @@ class Copies:
                 batch[:] = leaf.firsts.reshape(leaf.shape)
         if spaces.masked:
             self.inputs[-1][:] = True
-        self._is_action, _ = _validity(spaces.action)
         self._infos: list[dict[str, Any] | None] = [None] * count  # Of each running episode.
-        self._checks = [_validity(leaf) for leaf in spaces.leaves.values()]
 
     def __len__(self) -> int:
         return len(self.inputs[0])
@@ -80,11 +78,10 @@ class Copies:
 
     def check(self) -> None:
         """Refuse values that would corrupt learning. Done by the batch, which is far cheaper than by the step."""
-        for name, batch, (is_valid, fault) in zip(self._spaces.input_names, self.inputs, self._checks, strict=False):
-            if not is_valid(batch).all():
-                raise EnvironmentFaultError(
-                    f"The environment emitted {fault} in its {name}: {batch[~is_valid(batch)][0]}."
-                )
+        for name, ((_, leaf), batch) in zip(self._spaces.input_names, self._leaves, strict=False):
+            if not (valid := leaf.is_valid(batch)).all():
+                fault = "NaN or infinity" if isinstance(leaf, Box) else f"a value outside its {leaf.type} space"
+                raise EnvironmentFaultError(f"The environment emitted {fault} in its {name}: {batch[~valid][0]}.")
         action = self._spaces.action
         if self._spaces.masked and not isinstance(action, Box) and not leaves_a_choice(action, self.inputs[-1]).all():
             raise EnvironmentFaultError("The environment's action mask left no legal action in a running episode.")
@@ -108,7 +105,7 @@ class Copies:
 
     def _is_legal(self, action: Array, index: int) -> bool:
         space = self._spaces.action
-        if not self._is_action(action).all():
+        if not space.is_valid(action).all():
             return False
         if not self._spaces.masked or isinstance(space, Box):
             return True
@@ -198,10 +195,3 @@ def _converted(value: Array, leaf: Leaf) -> Array:
     if converted.dtype.kind != "f" and (converted != value).any():
         raise ValueError(f"expected {leaf.dtype} values; got {value[converted != value][0]}")
     return converted.reshape(leaf.shape)
-
-
-def _validity(leaf: Leaf) -> tuple[Callable[[Array], Array], str]:
-    if isinstance(leaf, Box):
-        return np.isfinite, "NaN or infinity"
-    first, end = leaf.firsts.reshape(leaf.shape), (leaf.firsts + leaf.counts).reshape(leaf.shape)
-    return lambda batch: (first <= batch) & (batch < end), f"a value outside its {leaf.type} space"

@@ -1,16 +1,15 @@
 """An MDP as a JSON document."""
 
-import codecs
 from typing import Annotated, Any, Literal, NotRequired
 
 import numpy as np
-import pydantic_core
 from pydantic import ConfigDict, Field, GetPydanticSchema, ValidationError, with_config
 from pydantic_core import core_schema
 from typing_extensions import TypedDict
 
 from rl.catalog.strict import Strict
 from rl.errors import InvalidInputError, explain
+from rl.json_text import parse_json
 from rl.mdp.table import Table
 
 EnvId = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=100)]
@@ -50,11 +49,9 @@ class MDPDocument(Strict):
 def read_json(content: bytes) -> tuple[str, Table]:
     """The MDP's id, and its table."""
     try:
-        document = MDPDocument.model_validate(pydantic_core.from_json(content.removeprefix(codecs.BOM_UTF8)))
+        document = MDPDocument.model_validate(parse_json(content))
     except ValidationError as error:
         raise InvalidInputError(explain(error.errors(), known=Transition.__annotations__)) from None
-    except ValueError as error:
-        raise InvalidInputError(f"body: expected JSON; {error}.") from None
     rows = document.transitions
     return document.id, Table(
         state=[row["state"] for row in rows],

@@ -11,7 +11,7 @@ from rl.envs.model import Model
 from rl.errors import InvalidInputError
 from rl.runtime.spaces import Array
 
-_BACKUPS = 30
+_BACKUPS = 60
 
 
 class Bellman:

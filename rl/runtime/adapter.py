@@ -22,6 +22,10 @@ class Adapter:
         """The policy's inputs. `batched` only decides how errors name the fields."""
         return self._reader.read(observations, masks, batched=batched)
 
+    def read_flat(self, tensors: dict[str, Any], count: int) -> list[Array]:
+        """The same from each input's values in one flat list or array, by the graph's names for them."""
+        return self._reader.read_flat(tensors, count)
+
     def actions(self, actions: Array) -> list[Any]:
         listed: list[Any] = actions.tolist()
         return listed
@@ -43,6 +47,10 @@ class NamedAdapter(Adapter):
             raise InvalidInputError("action_mask: this policy knows each state's legal actions, so it takes no mask.")
         states = np.array([self._number(name, index, batched) for index, name in enumerate(observations)])
         return [states, self._vocabulary.legal.dense(states)] if self.policy.manifest.spaces.masked else [states]
+
+    def read_flat(self, tensors: dict[str, Any], count: int) -> list[Array]:
+        names = tensors["observation"]
+        return self.read(names.tolist() if isinstance(names, np.ndarray) else names, None, batched=True)
 
     def actions(self, actions: Array) -> list[Any]:
         return [self._vocabulary.actions[action] for action in actions]

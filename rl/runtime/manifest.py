@@ -27,6 +27,10 @@ class Manifest(BaseModel, frozen=True):
         """Whether it is for a stored MDP, and so carries a vocabulary."""
         return isinstance(self.spaces.observation, Discrete) and self.spaces.observation.names is not None
 
+    def breaks(self, successor: "Manifest") -> list[str]:
+        """The parts in which a request that suits this policy would not suit the other."""
+        return self.spaces.differences(successor.spaces) or ["masked"] * (successor.needs_masks > self.needs_masks)
+
     @property
     def needs_masks(self) -> bool:
         """Whether callers must send them. A table or a vocabulary knows the legal actions itself."""

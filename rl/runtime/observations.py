@@ -20,6 +20,10 @@ class ObservationReader:
     def __init__(self, spaces: Spaces, *, needs_masks: bool = True) -> None:
         self._spaces, self._needs_masks = spaces, needs_masks
         self._observation = SchemaValidator(_schema(spaces.observation))
+        self._flat = [
+            SchemaValidator(schemas.list_schema(_number(leaf.numpy_dtype), fail_fast=True))
+            for leaf in spaces.leaves.values()
+        ]
         self._mask = SchemaValidator(_nested(_flag(), (spaces.mask_size,)))
 
     def read(self, observations: list[Any], masks: list[Any] | None, *, batched: bool) -> list[Array]:
@@ -29,6 +33,23 @@ class ObservationReader:
         if masks is None and not self._spaces.masked:
             return inputs
         return [*inputs, self._read_masks(masks, len(rows), batched)]
+
+    def read_flat(self, tensors: dict[str, Any], count: int) -> list[Array]:
+        inputs = []
+        for name, leaf, validator in zip(
+            self._spaces.input_names, self._spaces.leaves.values(), self._flat, strict=False
+        ):
+            values = tensors[name]
+            if not (isinstance(values, np.ndarray) and values.dtype == leaf.numpy_dtype):
+                (values,) = _validate(validator, [_listed(values)], f"inputs.{name}", batched=False)
+            inputs.append(batch := np.asarray(values, leaf.dtype).reshape(count, *leaf.shape))
+            if not (valid := leaf.is_valid(batch)).all():
+                raise InvalidInputError(f"inputs.{name}: {batch[~valid][0]} is no value of its {leaf.type} space.")
+        if not self._spaces.masked:
+            return inputs
+        size, flags = self._spaces.mask_size, _listed(tensors.get("action_mask", []))
+        masks = [flags[start : start + size] for start in range(0, len(flags), size)]
+        return [*inputs, self._read_masks(masks or None, count, batched=True)]
 
     def _read_masks(self, masks: list[Any] | None, count: int, batched: bool) -> Array:
         field, action = "action_masks" if batched else "action_mask", self._spaces.action
@@ -48,6 +69,10 @@ class ObservationReader:
             name = field_name("action_mask", int(usable.argmin()), batched)
             raise InvalidInputError(f"{name}: expected at least one legal action; got none.")
         return flags
+
+
+def _listed(values: Any) -> Any:
+    return values.tolist() if isinstance(values, np.ndarray) else values
 
 
 def field_name(field: str, index: int, batched: bool) -> str:

@@ -39,6 +39,10 @@ class _Array(_Data):
         """Network inputs that encode it."""
         return self.size
 
+    def is_valid(self, batch: Array) -> Array:
+        """For each element, whether a network can take it."""
+        return np.asarray(np.isfinite(batch))
+
 
 class Box(_Array):
     """Numbers between bounds."""
@@ -96,6 +100,10 @@ class _Choices(_Array):
     @property
     def features(self) -> int:
         return int(self.counts.sum())
+
+    def is_valid(self, batch: Array) -> Array:
+        first, end = self.firsts.reshape(self.shape), (self.firsts + self.counts).reshape(self.shape)
+        return np.asarray((first <= batch) & (batch < end))
 
     @property
     def outputs(self) -> int:

@@ -9,6 +9,7 @@ from rl.mdp.from_json import EnvId, MDPDocument
 from rl.runtime.manifest import Manifest
 from rl.runtime.spaces import Space
 from service import limits
+from service.bodies import documented_body
 from service.paging import Paging
 from service.queries import QueryModel
 
@@ -69,9 +70,6 @@ class Upload(QueryModel):
 
 
 def _upload_body() -> dict[str, Any]:
-    """The route reads its body itself, so FastAPI cannot describe it."""
-    schema = MDPDocument.model_json_schema()
-    schema["properties"]["transitions"]["items"] = schema.pop("$defs")["Transition"]
     columns = ["state", "action", "next_state", "probability", "reward"]
     rows: list[list[Any]] = [
         ["ok", "run", "ok", 0.7, 10],
@@ -85,13 +83,9 @@ def _upload_body() -> dict[str, Any]:
         "transitions": [dict(zip(columns, row, strict=True)) for row in rows],
     }
     table = "".join(",".join(map(str, row)) + "\n" for row in [columns, *rows])
-    return {
-        "required": True,
-        "content": {
-            "application/json": {"schema": schema, "example": document},
-            "text/csv": {"schema": {"type": "string"}, "example": table},
-        },
-    }
+    body = documented_body(MDPDocument, document)
+    body["content"]["text/csv"] = {"schema": {"type": "string"}, "example": table}
+    return body
 
 
 UPLOAD_BODY = _upload_body()

@@ -118,7 +118,7 @@ class Attempt:
             lifecycle.succeed(session, job, reached_target=reached)
             if job.spec["deploy"] and reached is not False:
                 try:
-                    deployments.deploy(session, job.spec["deploy"], policy)
+                    deployments.deploy_result(session, job.spec["deploy"], policy.id)
                 except ConflictError as conflict:
                     job.error = f"The policy was not deployed. {conflict}"
 

@@ -21,6 +21,7 @@ def enqueue(session: Session, job: Job, lease_seconds: float) -> None:
     """For a new or an ended job. The caller wakes a worker once it has committed."""
     job.status, job.cancel_requested, job.deaths = Status.QUEUED, False, 0
     job.reached_target = job.error = job.finished_at = None
+    job.queued_at = now(session)
     postpone(session, job, lease_seconds)
 
 
@@ -64,7 +65,8 @@ def release(session: Session, job: Job) -> None:
     if job.cancel_requested:
         _end(session, job, Status.CANCELLED)
     else:
-        job.status, job.due_at = Status.QUEUED, now(session)
+        job.status = Status.QUEUED
+        job.queued_at = job.due_at = now(session)
 
 
 def record_death(session: Session, job: Job, cause: str) -> None:

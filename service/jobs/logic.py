@@ -101,7 +101,9 @@ def delete(backends: Backends, job_id: str) -> None:
         if job.status == Status.RUNNING:
             raise ConflictError("The job is running. Cancel it first.")
         if names := deployments.names_using(session, job.id):
-            raise ConflictError(f"A policy of this job is used by these deployments: {', '.join(names)}.")
+            raise ConflictError(
+                f"These deployments use a policy of this job, or could roll back to one: {', '.join(names)}."
+            )
         session.delete(job)
     backends.storage.remove_folder(job.folder)
 

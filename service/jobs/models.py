@@ -54,6 +54,7 @@ class Job(Base):
     error: Mapped[str | None]
 
     created_at: Mapped[datetime]
+    queued_at: Mapped[datetime]
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
 

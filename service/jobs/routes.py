@@ -8,14 +8,14 @@ from fastapi.responses import PlainTextResponse
 from sqlalchemy import select
 
 from rl.catalog.spec import Budget
+from service.acting.routes import AppServing
+from service.acting.serving import Serving
 from service.backends import Backends
 from service.environments.routes import AppCatalog
 from service.jobs import logic
 from service.jobs.models import ACTIVE, Job, LogChunk, Metric, Status
 from service.jobs.schemas import JobFilter, JobSpec, JobView, MetricView, Waiting
 from service.paging import Page, Paging, fetch_page
-from service.policies.routes import AppServing
-from service.policies.serving import Serving
 from service.routing import AppBackends, make_router
 
 router = make_router("Jobs", "/v1/jobs")
@@ -94,10 +94,10 @@ async def resume_job(
 
 
 @router.delete("/{job_id}", status_code=204)
-def delete_job(backends: AppBackends, serving: AppServing, job_id: str) -> None:
-    """Remove a job with its policies and files. Refused while it runs or a deployment uses it."""
-    logic.delete(backends, job_id)
-    serving.refresh()
+async def delete_job(backends: AppBackends, serving: AppServing, job_id: str) -> None:
+    """Remove a job with its policies and files. Refused while it runs, or a deployment could need it."""
+    await run_in_threadpool(logic.delete, backends, job_id)
+    await serving.refresh_quietly()
 
 
 @router.get("/{job_id}/metrics")
@@ -122,13 +122,12 @@ async def _view_when_ended(backends: Backends, serving: Serving, job_id: str, se
         with backends.database.read() as session:
             if not must_answer and session.scalar(select(Job.status).where(Job.id == job_id)) in ACTIVE:
                 return None
-            view = JobView.of(logic.find(session, job_id))
-        if view.status == Status.SUCCEEDED and view.spec.deploy:
-            serving.refresh()  # A caller who has seen the job succeed gets its policy from the very next request.
-        return view
+            return JobView.of(logic.find(session, job_id))
 
     start = time.monotonic()
     while not (view := await run_in_threadpool(look, must_answer=time.monotonic() - start >= seconds)):
         # Often at first and rarely later, so that the answer is never late by more than a small share of the wait.
         await asyncio.sleep(min(0.02 + (time.monotonic() - start) / 100, 0.25))
+    if view.status == Status.SUCCEEDED and view.spec.deploy:
+        await serving.refresh_quietly()  # So that whoever has seen the job succeed gets its policy next.
     return view

@@ -1,6 +1,6 @@
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import Body, Query, Response
+from fastapi import Query, Response
 from sqlalchemy import select
 
 from rl.runtime.manifest import GRAPH_FILE
@@ -8,20 +8,10 @@ from service.errors import ConflictError
 from service.paging import Page, fetch_page
 from service.policies import logic
 from service.policies.models import PolicyRecord
-from service.policies.schemas import Action, Actions, ActRequest, PolicyFilter, PolicyView
-from service.policies.serving import Serving
-from service.routing import AppBackends, held, make_router
+from service.policies.schemas import PolicyFilter, PolicyView
+from service.routing import AppBackends, make_router
 
 router = make_router("Policies", "/v1/policies")
-
-_EXAMPLES: dict[str, Any] = {
-    "One CartPole observation": {"value": {"observation": [0.01, 0.2, -0.03, 0.1]}},
-    "A batch, with details": {
-        "value": {"observations": [[0.01, 0.2, -0.03, 0.1], [0.0, -0.1, 0.08, 0.5]], "details": True}
-    },
-}
-ActBody = Annotated[ActRequest, Body(openapi_examples=_EXAMPLES)]
-AppServing = Annotated[Serving, held("serving")]
 
 
 class OnnxResponse(Response):
@@ -49,9 +39,3 @@ def download_onnx(backends: AppBackends, policy_id: str) -> Response:
     if graph is None:
         raise ConflictError("This policy is a table, not a network, so it has no ONNX file.")
     return OnnxResponse(graph, headers={"Content-Disposition": f'attachment; filename="{policy_id}.onnx"'})
-
-
-@router.post("/{policy_id}/act", response_model=Action | Actions)
-async def act_with_policy(serving: AppServing, policy_id: str, request: ActBody) -> Response:
-    """The action for an observation, or for each of a batch."""
-    return await (await serving.policy(policy_id)).respond(request)

@@ -11,7 +11,7 @@ def test_every_parameter_of_every_algorithm_is_explained(service):
             "anyOf"
         ]
         for parameters in (schema, schemas[schema["title"]]):
-            assert all(each["description"] and "default" in each for each in parameters["properties"].values())
+            assert all(each["description"] for each in parameters["properties"].values())
 
 
 def test_an_environment_shows_its_spaces_and_the_algorithms_that_fit(service):

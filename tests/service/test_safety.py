@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from rl.catalog.algorithms import ALGORITHMS
 from service import limits
+from service.acting.schemas import ActRequest
 from service.jobs.schemas import JobSpec
-from service.policies.schemas import ActRequest
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_a_port_in_use_is_named(service, own_service):
 
 
 def test_the_api_and_the_worker_never_import_torch():
-    check = "import sys, service.server, workers.app; sys.exit('torch' in sys.modules)"
+    check = "import sys, service.app, workers.app; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
 
 

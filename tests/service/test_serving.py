@@ -6,8 +6,6 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from tests.processes import eventually
-
 
 @pytest.fixture(scope="module")
 def policies(service):
@@ -138,26 +136,3 @@ def test_a_bad_part_of_an_observation_is_named(service, policies, change, detail
 def test_values_may_overshoot_a_box_and_whole_numbers_may_have_a_point(service, policies):
     change = {"level": 1e300, "sensors": [[-50, 50.0], [0, 0], [0, 0]]}
     service.act(policies["nested"], observation=example(service, policies["nested"])["observation"] | change)
-
-
-def test_a_deployment_follows_changes_and_protects_its_callers(service, policies):
-    def serving():
-        return service.call("POST", "/v1/deployments/shop/act", json={"observation": [0]})["policy_id"]
-
-    path = "/v1/deployments/shop"
-    assert service.refusal("PUT", path, json={"policy_id": "nope"}).startswith("policy_id: There is no policy")
-    service.call("PUT", path, 201, json={"policy_id": policies["discrete"]})
-    assert serving() == policies["discrete"]
-    assert service.train(env="Cue-v0", steps=1, deploy="shop")["policy_id"] == serving()
-
-    service.submit(env="Cue-v0", steps=1, deploy="shop")
-    before = service.call("GET", path)["policy_id"]
-    assert eventually(lambda: serving() != before)
-
-    assert "spaces differ (action)" in service.refusal("PUT", path, 409, json={"policy_id": policies["box"]})
-    service.refusal("POST", "/v1/jobs", 409, json={"env": "CartPole-v1", "deploy": "shop"})
-    service.call("PUT", path, json={"policy_id": policies["box"], "force": True})
-    assert serving() == policies["box"]
-    assert "shop" in [each["name"] for each in service.call("GET", "/v1/deployments")["items"]]
-    service.call("DELETE", path, 204)
-    service.refusal("POST", f"{path}/act", 404, json={"observation": [0]})

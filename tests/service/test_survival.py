@@ -12,14 +12,9 @@ from tests.processes import eventually
 LONG = {"env": "Cue-v0", "max_seconds": 600, "eval_every": 500}
 
 
-def query(service, sql, file="rlyard.sqlite"):
-    with closing(sqlite3.connect(service.data_dir / file, 30)) as database, database:
-        return database.execute(sql).fetchall()
-
-
 def checkpointed(service, beyond=0):
     """Waits until the one job has saved more steps than that."""
-    return eventually(lambda: (steps := query(service, "SELECT checkpoint_steps FROM jobs")[0][0]) > beyond and steps)
+    return eventually(lambda: (steps := service.query("SELECT checkpoint_steps FROM jobs")[0][0]) > beyond and steps)
 
 
 def resumed_from(service, job_id, attempt):
@@ -71,7 +66,7 @@ def test_ending_rlyard_up_saves_and_requeues_and_leaves_no_process(own_service, 
     up.send_signal(stop)
     assert up.wait(20) == (-stop if stop == signal.SIGKILL else 0)
     eventually(lambda: not service.processes(), 20)
-    assert query(service, "SELECT status, deaths, checkpoint_steps = steps, steps > 0 FROM jobs") == [
+    assert service.query("SELECT status, deaths, checkpoint_steps = steps, steps > 0 FROM jobs") == [
         ("queued", 0, 1, 1)
     ]
     assert "Traceback" not in service.log()
@@ -103,11 +98,11 @@ def test_a_paused_worker_loses_its_job_and_cannot_write_when_it_wakes(own_servic
     checkpointed(service, beyond=resumed_from(service, job_id, 2))
     service.call("POST", f"/v1/jobs/{job_id}/cancel")
     tables = ["jobs", "metrics", "policies", "log_chunks"]
-    before = [query(service, f"SELECT * FROM {table}") for table in tables]
+    before = [service.query(f"SELECT * FROM {table}") for table in tables]
 
     paused.resume()
     eventually(lambda: "lost its lease" in service.log())
-    assert [query(service, f"SELECT * FROM {table}") for table in tables] == before
+    assert [service.query(f"SELECT * FROM {table}") for table in tables] == before
     assert not its_trainer.is_running()
 
 
@@ -122,9 +117,9 @@ def test_lost_and_repeated_messages_leave_a_long_job_with_one_trainer(own_servic
     assert service.ended(job_id)["attempt"] == 1
 
     # Queued behind the API's back: no message was ever sent for it.
-    query(service, f"UPDATE jobs SET status = 'queued', due_at = '2000-01-01 00:00:00.000000' WHERE id = '{job_id}'")
+    service.query(f"UPDATE jobs SET status = 'queued', due_at = '2000-01-01 00:00:00.000000' WHERE id = '{job_id}'")
     assert service.ended(job_id)["attempt"] == 2
-    eventually(lambda: query(service, "SELECT * FROM kombu_message", "broker.sqlite") == [])
+    eventually(lambda: service.query("SELECT * FROM kombu_message", "broker.sqlite") == [])
 
 
 @pytest.mark.parametrize("algorithm", ["actor_critic", "dagger", "ppo", "reinforce", "sac", "value_iteration", "vpg"])
@@ -136,7 +131,7 @@ def test_every_algorithm_resumes_after_a_kill(service, algorithm):
         spec = {"env": "loop", "params": {"gamma": 0.9999999, "evaluate_policies": False}}
     eventually(lambda: not service.call("GET", "/v1/jobs?status=running")["items"])
     job_id = service.submit(**spec, algorithm=algorithm, max_seconds=600)
-    saved = eventually(lambda: query(service, f"SELECT checkpoint_steps FROM jobs WHERE id = '{job_id}'")[0][0])
+    saved = eventually(lambda: service.query(f"SELECT checkpoint_steps FROM jobs WHERE id = '{job_id}'")[0][0])
     (trainer,) = service.trainers()
     trainer.kill()
     start = resumed_from(service, job_id, 2)

@@ -66,11 +66,20 @@ def test_defaults_reach_the_target_and_the_served_policy_scores_as_reported(serv
         ("Acrobot-v1", "ppo", {}),
         ("Pendulum-v1", "ppo", {}),
         ("CartPole-v1", "dqn", DQN_2013),
+        ("CartPole-v1", "reinforce", {}),
+        ("CartPole-v1", "vpg", {}),
+        ("CartPole-v1", "actor_critic", {}),
     ],
 )
 def test_each_algorithm_reaches_the_target_on_four_seeds_of_five(service, env, algorithm, params):
     jobs = train_five_seeds(service, env, algorithm=algorithm, params=params, steps=1_000_000)
     assert sum(job["reached_target"] for job in jobs) >= 4
+
+
+@pytest.mark.parametrize("algorithm", ["reinforce", "vpg", "actor_critic"])
+def test_each_policy_gradient_clearly_learns_a_continuous_task(service, algorithm):
+    job = service.train(env="Pendulum-v1", algorithm=algorithm, target_return=-600, engine="native")
+    assert job["reached_target"]  # Random play scores about -1,200.
 
 
 def test_a_cold_job_has_its_steps_compiled_for_the_next(service):

@@ -21,7 +21,9 @@ def execute(page, operation, example=None):
     return answer.value.json()
 
 
-def test_the_prefilled_examples_succeed_offline(own_service):
+def test_the_prefilled_examples_succeed_offline_with_a_key(own_service):
+    own_service.environment["RLYARD_API_KEYS"] = "secret"
+    own_service.http.headers["Authorization"] = "Bearer secret"
     own_service.up()
     origin = f"http://127.0.0.1:{own_service.port}"
     paths = own_service.call("GET", "/openapi.json")["paths"]
@@ -35,12 +37,24 @@ def test_the_prefilled_examples_succeed_offline(own_service):
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         page.goto(origin)
+        page.get_by_role("button", name="Authorize", exact=True).click()
+        page.locator(".auth-container input").fill("secret")
+        page.locator(".auth-container button[type=submit]").click()
+        page.locator(".auth-container .btn-done").click()
 
         jobs = [execute(page, "submit_job", example) for example in examples("/v1/jobs")]
         assert [own_service.ended(job["id"])["reached_target"] for job in jobs] == [True] * 3
         one, batch = (execute(page, "act", example) for example in examples("/v1/deployments/{name}/act"))
         assert (one["action"], len(batch["actions"])) == (batch["actions"][0], 2)
-        for operation in ("list_jobs", "list_policies", "list_deployments", "get_deployment", "get_environment"):
+        for operation in [
+            "list_jobs",
+            "list_policies",
+            "list_deployments",
+            "get_deployment",
+            "get_environment",
+            "store_environment",
+            "infer",
+        ]:
             assert execute(page, operation)
 
         parameters = page.locator("section.models article", has_text="PPOParams").first

@@ -1,0 +1,1 @@
+"""Answering with actions: over HTTP, a WebSocket and the Open Inference Protocol."""
