@@ -112,6 +112,13 @@ def _read_cells(
 def _names(*columns: list[str]) -> list[list[Name]]:
     """Integers if all are, as they would be in JSON. "007" is a name, not a number."""
     distinct = set().union(*columns)
+    spellings: dict[str, str] = {}
+    for name in sorted(distinct):
+        # As a second state, a slip such as "Worn" would quietly take an action away from "worn".
+        if (twin := spellings.setdefault(" ".join(name.casefold().split()), name)) != name:
+            raise InvalidInputError(
+                f"body: {brief(twin)} and {brief(name)} differ only in case or spaces. Use one spelling."
+            )
     are_integers = all(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", name) for name in distinct)
     names: dict[str, Name] = {name: int(name) if are_integers else name for name in distinct}
     return [list(map(names.__getitem__, column)) for column in columns]
