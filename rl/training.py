@@ -110,7 +110,8 @@ class _Run:
                 with suppress(_TimeIsUp):
                     self._note(self._agent.iterate())
             is_last = self._is_spent()
-            if is_last or self.steps // plan.eval_every > self._checked_at // plan.eval_every:
+            is_due = self.steps // plan.eval_every > self._checked_at // plan.eval_every
+            if is_due or (is_last and self.steps > self._checked_at):
                 yield from self._check(is_last)
                 reported = self.seconds
             if is_last:

@@ -145,7 +145,7 @@ class _Watch:
         ignored_for = min(silence, now - self._stop_requested_at)
         if self._last_message is Signal.SAVING:
             return self._attempt.release if ignored_for > self._hang_seconds else None
-        if ignored_for > _INTERRUPT_SECONDS and self._last_message is Signal.ALIVE:
+        if ignored_for > _INTERRUPT_SECONDS and self._last_message is not None:  # Before that it has no handler.
             self._trainer.signal(signal.SIGUSR2)
         patience = _SHUTDOWN_SECONDS if self._shutdown.is_set() else _CANCEL_SECONDS
         return self._attempt.release if ignored_for > patience else None

@@ -55,11 +55,12 @@ def _train(connection: Connection, assignment: Assignment) -> Finished | Signal:
     task = Task.open(assignment.source, plan, assignment.expert)
     if task.spaces != assignment.spaces:
         raise EnvironmentFaultError("The environment's spaces have changed since the job was submitted.")
+    pulse = _Pulse(connection)
     host = Host(
-        pulse=_Pulse(connection),
+        pulse=pulse,
         checkpoint_seconds=assignment.checkpoint_seconds,
-        compiling=lambda: connection.send(Signal.COMPILING),
-        saving=lambda: connection.send(Signal.SAVING),
+        compiling=lambda: pulse.pause(Signal.COMPILING),
+        saving=lambda: pulse.pause(Signal.SAVING),
         compile_later=lambda: connection.send(Signal.COMPILE_LATER),
     )
     outcome: Finished | Signal = Signal.STOPPED
@@ -83,6 +84,11 @@ class _Pulse:
 
     def __init__(self, connection: Connection) -> None:
         self._connection, self._due = connection, 0.0
+
+    def pause(self, reason: Signal) -> None:
+        """The very next pulse ends the pause, so that an environment that hangs right after it is still caught."""
+        self._connection.send(reason)
+        self._due = 0.0
 
     def __call__(self) -> None:
         if time.monotonic() >= self._due:

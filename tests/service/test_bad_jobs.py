@@ -131,6 +131,12 @@ def test_a_later_fault_fails_only_its_own_job_and_keeps_the_last_good_policy(ser
     assert [service.job(bystander)[name] for name in ("status", "attempt")] == ["running", 1]
 
 
+def test_a_hang_while_a_policy_is_scored_is_caught_too(service):
+    service.train(env="Faulty-v0", steps=1)  # So that nothing is left to export, and scoring follows at once.
+    job_id = service.submit(env="Faulty-v0", env_params={"fault": "hangs", "after": 60}, steps=1, eval_episodes=400)
+    assert service.job(job_id, wait=60)["error"].startswith("The environment hung")
+
+
 def test_an_environment_that_cannot_close_does_not_fail_a_finished_job(service):
     assert "cannot say goodbye" in service.job_log(
         service.train(env="Faulty-v0", env_params={"fault": "cannot_close"}, steps=1)["id"]
