@@ -13,7 +13,7 @@ Between sweeps V may also be moved towards the value of its greedy policy, which
 more (modified policy iteration, Puterman and Shin 1978). The bound holds however V was reached.
 
 With gamma 1 no such bound exists. Each greedy policy is then evaluated exactly, starting from one
-that ends, until none improves. The result is the best of the policies that end.
+that ends, until none improves. If never ending would be better still, the job is refused.
 """
 
 import math
@@ -29,7 +29,7 @@ from rl.catalog.plan import Plan
 from rl.envs.copies import Copies, opened
 from rl.envs.known_models import model_of
 from rl.errors import EnvironmentFaultError
-from rl.parts.bellman import Bellman
+from rl.parts.bellman import Bellman, needs_discount
 from rl.runtime.arrays import pack
 from rl.runtime.manifest import TABLE_FILE, Manifest
 from rl.runtime.policy import Policy, TablePolicy
@@ -103,10 +103,13 @@ class ValueIteration(Agent):
     def _sweep_undiscounted(self, _: Array, pairs: Array) -> tuple[Array, Array, float, bool]:
         bellman = self._bellman
         values, longest = bellman.evaluate_exactly(pairs)
-        best, greedy = bellman.greedy(bellman.q(values))
+        best, greedy = bellman.greedy(q := bellman.q(values))
         # Only a real gain changes an action. A tie could trade the way to the end for a loop.
         noise = bellman.rounding(values) * longest
         gains = best - values > noise
         if gains.any():
             return values, np.where(gains, greedy, pairs), math.inf, False
+        of_state = values[bellman.legal.states]
+        if bellman.can_circle((q >= of_state - noise) & (of_state < -noise)):
+            raise needs_discount("circling for ever at no cost beats every way to end")
         return values, pairs, (np.abs(best - values).max() + bellman.rounding(values)) * longest, True

@@ -1,10 +1,12 @@
 """Tries an environment, and says what it is like."""
 
 import base64
+import hashlib
 from typing import Any
 
 import gymnasium
 import numpy as np
+import orjson
 from pydantic import BaseModel, JsonValue
 
 from rl.catalog import limits
@@ -84,8 +86,7 @@ def spaces_of(env: registry.Env) -> Spaces:
             f"env: expected Discrete, MultiDiscrete, MultiBinary or Box actions; got {action.type}."
         )
     if vocabulary := vocabulary_of(env):
-        observation = observation.model_copy(update={"names": vocabulary.states[:_NAMES_SHOWN]})
-        action = action.model_copy(update={"names": vocabulary.actions[:_NAMES_SHOWN]})
+        observation, action = _named(vocabulary.states), _named(vocabulary.actions)
     _, info = resetting(env, seed=0)
     masked = not isinstance(action, Box) and mask_reader(env)(info) is not None
     spaces = Spaces(observation=observation, action=action, masked=masked, stacked_frames=_stacked_frames(env))
@@ -99,6 +100,11 @@ def spaces_of(env: registry.Env) -> Spaces:
     if len(set(spaces.input_names)) < len(spaces.input_names):
         raise InvalidInputError("env: two parts of its observation have the same dotted path. Rename one of the keys.")
     return spaces
+
+
+def _named(names: list[Name]) -> Discrete:
+    digest = hashlib.sha256(orjson.dumps(names)).hexdigest()[:32]
+    return Discrete(n=len(names), names=names[:_NAMES_SHOWN], names_digest=digest)
 
 
 def _stacked_frames(env: registry.Env) -> int:

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
-from scipy.sparse.csgraph import breadth_first_order
+from scipy.sparse.csgraph import dijkstra
 
 from rl.runtime.choices import LegalActions
 from rl.runtime.spaces import Array
@@ -48,13 +48,15 @@ class Model:
         return matrix
 
     def ways_to_end(self) -> Array:
-        """For each state, a pair that may bring the end closer, or -1 if no policy ever ends from there."""
+        """For each state, the pair on its likeliest way to the end, or -1 if no policy ever ends from there."""
         states, pairs = len(self.start), len(self.legal.actions)
         # Backwards from the end, through a graph whose nodes are the states, then the pairs, and last the end.
-        end, possible = states + pairs, self.probability > 0
-        pair = states + np.arange(pairs)
-        sources = np.concatenate([np.where(self.terminal, end, self.next_state)[possible], pair])
-        targets = np.concatenate([pair.repeat(np.diff(self.outcome_starts))[possible], self.legal.states])
-        graph = scipy.sparse.csr_array((np.ones(len(sources)), (sources, targets)), shape=(end + 1, end + 1))
-        _, reached_from = breadth_first_order(graph, end)
-        return np.where(reached_from[:states] >= 0, reached_from[:states] - states, -1)
+        end, pair = states + pairs, states + np.arange(pairs)
+        sources = np.concatenate([np.where(self.terminal, end, self.next_state), pair])
+        targets = np.concatenate([pair.repeat(np.diff(self.outcome_starts)), self.legal.states])
+        chances = np.concatenate([self.probability, np.ones(pairs)])
+        graph = scipy.sparse.csr_array((chances, (sources, targets)), shape=(end + 1, end + 1))
+        graph.eliminate_zeros()
+        graph.data = 1e-3 - np.log(graph.data)  # Of equally likely ways, the shortest.
+        reached_from = dijkstra(graph, indices=end, return_predecessors=True)[1][:states]
+        return np.where(reached_from >= 0, reached_from - states, -1)

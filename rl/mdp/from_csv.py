@@ -86,7 +86,7 @@ def _read_cells(
     """Each row's line number, and each column's cells."""
     cells: dict[str, list[str]] = {name: [] for name in _COLUMNS if name in headings}
     places = [(headings.index(name), column.append) for name, column in cells.items()]
-    lines, width = [], len(headings)
+    lines, width = [], max(place for place, heading in enumerate(headings) if heading) + 1
     same: dict[str, str] = {}  # Millions of cells hold few distinct texts.
     reader = csv.reader(file, delimiter=delimiter, skipinitialspace=delimiter != "\t")
     try:

@@ -32,20 +32,18 @@ class Table:
 
 
 class _Numbering:
-    """Numbers names as they first appear. 3 and "3" are one name."""
+    """Numbers names in sorted order, so that the order of rows changes nothing. 3 and "3" are one name."""
 
     def __init__(self, kind: str, *columns: Sequence[Name]) -> None:
-        self.names: list[Name] = []
-        self.by_text: dict[str, int] = {}
-        numbers = dict.fromkeys((name for column in columns for name in column), 0)
-        for name in numbers:
-            if not 0 < len(text := str(name)) <= limits.MAX_MDP_NAME_LENGTH:
-                raise InvalidInputError(
-                    f"{kind}: expected 1 to {limits.MAX_MDP_NAME_LENGTH} characters; got {brief(name)}."
-                )
-            numbers[name] = self.by_text.setdefault(text, len(self.names))
-            if numbers[name] == len(self.names):
-                self.names.append(name)
+        distinct = dict.fromkeys(name for column in columns for name in column)
+        spellings = {str(name): name for name in distinct}
+        longest = limits.MAX_MDP_NAME_LENGTH
+        for text in spellings:
+            if not 0 < len(text) <= longest:
+                raise InvalidInputError(f"{kind}: expected 1 to {longest} characters; got {brief(text)}.")
+        texts = sorted(spellings, key=lambda text: (len(text) if text.isdigit() else longest + 1, text))
+        self.names, self.by_text = [spellings[text] for text in texts], {text: n for n, text in enumerate(texts)}
+        numbers = {name: self.by_text[str(name)] for name in distinct}
         self.columns = [np.fromiter(map(numbers.__getitem__, column), np.int64, len(column)) for column in columns]
 
 

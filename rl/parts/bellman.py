@@ -12,6 +12,11 @@ from rl.errors import InvalidInputError
 from rl.runtime.spaces import Array
 
 _BACKUPS = 60
+_LONGEST_EPISODE = 1e10
+
+
+def needs_discount(reason: str) -> InvalidInputError:
+    return InvalidInputError(f"params.gamma: with a discount of 1 {reason}. Use a gamma below 1.")
 
 
 class Bellman:
@@ -59,12 +64,23 @@ class Bellman:
         onward = self._discounted[pairs]
         if not _all_reach(onward, self._ends[pairs]):
             # Improving on a policy that ends gives one that does not only if some loop pays.
-            raise InvalidInputError(
-                "params.gamma: with a discount of 1 the return has no limit, since a loop pays for ever. "
-                "Use a gamma below 1."
-            )
-        solve = splu((scipy.sparse.eye_array(len(pairs)) - onward).tocsc()).solve
-        return solve(self._reward[pairs]), float(solve(np.ones(len(pairs))).max())
+            raise needs_discount("the return has no limit, since a loop pays for ever")
+        try:
+            solve = splu((scipy.sparse.eye_array(len(pairs)) - onward).tocsc()).solve
+            steps = solve(np.ones(len(pairs)))
+        except RuntimeError:  # Singular, as far as floating point can tell.
+            steps = np.array([np.inf])
+        if not 0.5 < steps.min() <= steps.max() < _LONGEST_EPISODE:
+            raise needs_discount("episodes can last too long for their returns to be computed")
+        return solve(self._reward[pairs]), float(steps.max())
+
+    def can_circle(self, allowed: Array) -> bool:
+        """Whether some of the `allowed` pairs lead only to each other's states, and never end."""
+        allowed, before = allowed & ~self._ends[:-1], None
+        while allowed.any() and allowed.sum() != before:
+            is_outside, before = np.bincount(self._states[allowed], minlength=len(self.can_act)) == 0, allowed.sum()
+            allowed &= (self._discounted @ is_outside)[:-1] == 0
+        return bool(allowed.any())
 
     def rounding(self, values: Array) -> float:
         """The most by which floating point can falsify one backup."""

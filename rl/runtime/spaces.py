@@ -121,6 +121,8 @@ class Discrete(_Choices):
     start: int = 0
     names: list[Name] | None = None
     """For a stored MDP, what callers say in place of 0, 1, 2 and so on. Only the first hundred are shown."""
+    names_digest: str | None = None
+    """Of all the names, so that spaces that differ in any of them are unequal."""
 
     @property
     def counts(self) -> Array:

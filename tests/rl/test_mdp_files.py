@@ -83,6 +83,7 @@ def test_whole_numbers_are_names_as_in_json():
         ('state,action,next_state,probability,reward\na,b,a,1,"1,200"', "could be 1200 or 1.2"),
         (EUROPEAN.replace("0,25", "0.25"), "has a decimal comma, but '0.25' has a decimal point"),
         (CLEAN.replace("0.75", "0,75"), "line 2: expected 6 cells; got 7"),
+        ("state,action,next_state,probability,reward,\na,x,a,1,2,5", "line 2: expected 5 cells; got 6"),
         (CLEAN.replace("30", "$30"), "line 5: the reward '$30' is not a number"),
         (CLEAN.replace("30", "nan"), "is not a number"),
         (CLEAN.replace("30", "1e999"), "line 5: expected a reward"),

@@ -78,6 +78,29 @@ def test_a_discount_of_1_is_refused_where_there_is_no_end_or_no_limit():
         solving([("a", "stay", "a", 1, 1, False), ("a", "leave", "end", 1, 0, True)], gamma=1).run()
 
 
+def test_without_a_discount_a_free_loop_that_beats_ending_is_refused():
+    rows = [("a", "stay", "b", 1, 0, False), ("b", "stay", "a", 1, 0, False), ("a", "quit", "end", 1, -5, True)]
+    with pytest.raises(InvalidInputError, match="circling for ever"):
+        solving(rows, gamma=1).run()
+
+
+def test_without_a_discount_a_hopeless_way_to_the_end_does_no_harm():
+    gambles = [
+        (n, "gamble", *outcome) for n in range(30) for outcome in [(n + 1, 0.1, -1, n == 29), (0, 0.9, -1, False)]
+    ]
+    walks = [(n, "walk", n + 1, 1, -1, n == 29) for n in range(30)]
+    assert act(solving(gambles + walks, gamma=1).run().policy, [0])["value"][0] == -30
+    with pytest.raises(InvalidInputError, match="can last too long"):
+        solving(gambles, gamma=1).run()
+
+
+def test_spaces_depend_on_every_name_and_not_on_the_order_of_rows():
+    def spaces(names):
+        return solving([(name, "stay", name, 1, 0, False) for name in names]).spaces
+
+    assert spaces(range(102)) == spaces(reversed(range(102))) != spaces([*range(101), 500])
+
+
 def test_values_too_large_for_the_tolerance_still_end_with_a_true_bound():
     run = solving([(*row[:4], row[4] * 1e15, False) for row in FOREST], gamma=0.9).run()
     assert run.last(Checkpoint).steps < 100
