@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from rl.json_text import parse_json
 from service import metrics, problems
 from service.acting.serving import Serving
-from service.acting.workload import SMALL_BODY_BYTES, Workload
+from service.acting.workload import Workload
 from service.bodies import check_is_json
 
 _PATH = re.compile(r"/v1/(deployments|policies)/([^/]+)/act")
@@ -27,16 +27,12 @@ class ActEndpoint:
             return await self._app(scope, receive, send)
         kind, name = found.groups()
         scope[metrics.ROUTE] = _ROUTES[kind]
-        headers, workload = dict(scope["headers"]), self._workload
+        headers = dict(scope["headers"])
         try:
             target = await self._finders[kind](name)
             check_is_json(headers.get(b"content-type", b"").decode("latin-1"))
-            if int(headers.get(b"content-length", SMALL_BODY_BYTES + 1)) <= SMALL_BODY_BYTES:
-                answer = await workload.act(target, parse_json(await _read(receive)), False)
-            else:
-                with workload.place_in_queue():  # Before the body is read, so that waiting bodies are bounded too.
-                    body = await workload.in_thread(parse_json, await _read(receive))
-                    answer = await workload.act(target, body, True)
+            with self._workload.turn(headers.get(b"content-length")) as turn:
+                answer = await turn.act(target, await turn.do(parse_json, await _read(receive)))
         except problems.EXPECTED as error:
             return await problems.response_to(error)(scope, receive, send)
         content = orjson.dumps(answer)

@@ -1,6 +1,5 @@
 """The Open Inference Protocol (KServe's v2, over HTTP), with deployments as models and revisions as versions."""
 
-import contextlib
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -15,7 +14,6 @@ from service.acting.loaded import Target
 from service.acting.routes import AppServing, AppWorkload, Name
 from service.acting.schemas import RoutedOptions
 from service.acting.serving import Serving
-from service.acting.workload import SMALL_BODY_BYTES
 from service.bodies import documented_body
 from service.errors import NotFoundError
 from service.routing import make_router
@@ -113,16 +111,15 @@ async def check_model_ready(serving: AppServing, request: Request, name: Name) -
 async def infer(serving: AppServing, workload: AppWorkload, request: Request, name: Name) -> Response:
     """Inputs may also come as binary data, as Triton's clients send them. Outputs are always JSON."""
     target = await _find(serving, request, name)
-    is_large = int(request.headers.get("content-length", SMALL_BODY_BYTES + 1)) > SMALL_BODY_BYTES
-    with workload.place_in_queue() if is_large else contextlib.nullcontext():
+    with workload.turn(request.headers.get("content-length")) as turn:
         content = b"".join([chunk async for chunk in request.stream()])
-        parts = content, request.headers.get("inference-header-content-length", str(len(content)))
-        body, binary = await workload.in_thread(_parse, *parts) if is_large else _parse(*parts)
+        json_length = request.headers.get("inference-header-content-length", str(len(content)))
+        body, binary = await turn.do(_parse, content, json_length)
         known = {name: value for name, value in (body.parameters or {}).items() if name in RoutedOptions.model_fields}
         options, wanted = RoutedOptions.read(known, "parameters"), [output.name for output in body.outputs or ()]
         side = target.choose(options.routing_key)
         work = tensors.infer, side.loaded, body.inputs, binary, wanted, options, target.defaults
-        outputs = await workload.run(side, body.inputs[0].shape[0], is_large, *work)
+        outputs = await turn.infer(side, body.inputs[0].shape[0], *work)
     answer = {"model_name": name, "model_version": str(target.revision), "parameters": {"policy_id": side.loaded.id}}
     echo = {} if body.id is None else {"id": body.id}
     return Response(orjson.dumps(answer | echo | {"outputs": outputs}), media_type="application/json")

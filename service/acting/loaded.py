@@ -11,7 +11,7 @@ import numpy as np
 from rl import Files
 from rl.runtime.adapter import adapter_for
 from rl.runtime.policy import load_policy
-from service import metrics
+from service import limits, metrics
 from service.acting.schemas import ActOptions, ActRequest
 
 _SESSION_BYTES = 2**19  # Roughly what ONNX Runtime takes beyond the weights.
@@ -28,10 +28,18 @@ class LoadedPolicy:
         # The files, and about as much again for each copy that is made of the weights or the names.
         self.size = 3 * sum(map(len, files.values())) + _SESSION_BYTES
         masks = [example["action_mask"]] if "action_mask" in example else None
-        inputs = self.adapter.read([example["observation"]], masks, batched=False)
-        self.example_outputs = self.policy.act(inputs, details=True)
-        batch = [values.repeat(_TRIAL_BATCH, axis=0) for values in inputs]
-        self.seconds_each = min(timeit.repeat(lambda: self.policy.act(batch), number=1, repeat=3)) / _TRIAL_BATCH
+        self.example_outputs = self.policy.act(
+            self.adapter.read([example["observation"]], masks, batched=False), details=True
+        )
+        # Each observation has a value for each action, in its mask and in its details.
+        room = limits.MAX_ACTION_VALUES_PER_REQUEST // self.policy.manifest.spaces.action.outputs
+        self.most_observations = min(room, limits.MAX_OBSERVATIONS_PER_REQUEST)
+        trial = ActRequest(
+            observations=[example["observation"]] * _TRIAL_BATCH,
+            action_masks=masks and masks * _TRIAL_BATCH,
+            details=True,
+        )
+        self.seconds_each = min(timeit.repeat(lambda: self.answer(trial, trial), number=1, repeat=3)) / _TRIAL_BATCH
 
     def generator(self, options: ActOptions, defaults: ActOptions) -> np.random.Generator | None:
         """What to sample with, if the request, or else the deployment, or else the policy, says to."""

@@ -1,3 +1,4 @@
+import asyncio
 from typing import Annotated, Any
 
 import orjson
@@ -8,7 +9,7 @@ from rl.json_text import parse_json
 from service import problems
 from service.acting.schemas import Action, Actions, ActRequest
 from service.acting.serving import Serving
-from service.acting.workload import SMALL_BODY_BYTES, Workload
+from service.acting.workload import Workload
 from service.routing import held, make_router
 
 router = make_router("Actions", "/v1")
@@ -43,29 +44,23 @@ async def act_with_policy(policy_id: str, request: ActBody) -> None:
 @router.websocket("/deployments/{name}/stream")
 async def stream(serving: AppServing, workload: AppWorkload, socket: WebSocket, name: str) -> None:
     """One `act` body per message, answered in order with any `id` echoed. An error leaves the stream open."""
-
-    async def answer(content: bytes, echo: dict[str, Any], has_place: bool) -> dict[str, Any]:
-        body = await workload.in_thread(parse_json, content) if has_place else parse_json(content)
-        if isinstance(body, dict) and "id" in body:
-            echo["id"] = _echoable(body.pop("id"))
-        return await workload.act(await serving.deployment(name), body, has_place)
-
     await serving.deployment(name)  # An unknown name refuses the handshake.
     await socket.accept()
     while (message := await socket.receive())["type"] == "websocket.receive":
         content, echo = message.get("bytes") or (message.get("text") or "").encode(), dict[str, Any]()
         try:
-            if len(content) <= SMALL_BODY_BYTES:
-                reply = await answer(content, echo, False)
-            else:
-                with workload.place_in_queue():
-                    reply = await answer(content, echo, True)
+            with workload.turn(len(content)) as turn:
+                body = await turn.do(parse_json, content)
+                if isinstance(body, dict) and "id" in body:
+                    echo["id"] = _echoable(body.pop("id"))
+                reply = await turn.act(await serving.deployment(name), body)
         except problems.EXPECTED as error:
             reply = problems.problem_for(error).model_dump()
         try:
             await socket.send_text(orjson.dumps(echo | reply).decode())
         except WebSocketDisconnect:
             return
+        await asyncio.sleep(0)  # Or a client that sends without waiting would have the event loop to itself.
 
 
 def _echoable(message_id: Any) -> Any:

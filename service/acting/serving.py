@@ -5,6 +5,7 @@ The caches are touched only on the event loop. Reading the database and loading 
 
 import asyncio
 import contextlib
+import functools
 import logging
 import weakref
 from collections.abc import Collection
@@ -42,8 +43,6 @@ class Serving:
         self._loaded: weakref.WeakValueDictionary[str, LoadedPolicy] = weakref.WeakValueDictionary()
         # Held from reading a deployment to storing it, so that an older reading never replaces a newer one.
         self._changing = asyncio.Lock()
-        # Storing a target must not count as using it, so the revisions in the cache are also kept here.
-        self._revision_ids: dict[str, str] = {}
 
     async def policy(self, policy_id: str) -> Target:
         if not (target := self._policies.get(policy_id)):
@@ -78,8 +77,8 @@ class Serving:
                 self._policies.pop(policy_id, None)
             for name in held_names - current.keys():
                 self._deployments.pop(name, None)
-            self._revision_ids = {name: self._revision_ids[name] for name in current}
-            changed = [name for name, revision_id in current.items() if revision_id != self._revision_ids[name]]
+            peek = functools.partial(cachetools.Cache.__getitem__, self._deployments)  # Does not count as a use.
+            changed = [name for name, revision_id in current.items() if revision_id != peek(name).revision_id]
             failures = await asyncio.gather(*map(self._load_deployment, changed), return_exceptions=True)
         for failure in failures:
             if isinstance(failure, Exception):
@@ -105,7 +104,6 @@ class Serving:
 
     async def _load_deployment(self, name: str) -> Target:
         target = self._deployments[name] = await run_in_threadpool(self._read_deployment, name)
-        self._revision_ids[name] = target.revision_id
         return target
 
     def _read_current(self, policy_ids: Collection[str], names: Collection[str]) -> tuple[set[str], dict[str, str]]:

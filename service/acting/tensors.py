@@ -87,15 +87,18 @@ def _datatype(values: Array) -> str:
 
 def _read(loaded: LoadedPolicy, tensors: list[InputTensor], binary: bytes) -> list[Array]:
     expected, count = {each.name: each for each in describe_inputs(loaded)}, tensors[0].shape[0]
-    if count > limits.MAX_OBSERVATIONS_PER_REQUEST:
-        raise InvalidInputError(f"inputs: the limit is {limits.MAX_OBSERVATIONS_PER_REQUEST:,} rows; got {count:,}.")
-    if sorted(names := [tensor.name for tensor in tensors]) != sorted(expected):
+    names, spaces = [tensor.name for tensor in tensors], loaded.policy.manifest.spaces
+    if spaces.masked and "action_mask" in names and not loaded.policy.manifest.is_named:  # A table takes one too.
+        expected["action_mask"] = _describe("action_mask", spaces.blank_inputs(1)[-1])
+    if sorted(names) != sorted(expected):
         hint = next((suggestion(name, expected) for name in names if name not in expected), "")
         raise InvalidInputError(f"inputs: expected {', '.join(expected)}; got {brief(names)}.{hint}")
     data, rest = {}, memoryview(binary)
     for tensor in tensors:
         if tensor.shape != (shape := [count, *expected[tensor.name].shape[1:]]):
             raise InvalidInputError(f"inputs.{tensor.name}: expected the shape {shape}; got {tensor.shape}.")
+        if tensor.datatype == "BYTES" != expected[tensor.name].datatype:
+            raise InvalidInputError(f"inputs.{tensor.name}: expected {expected[tensor.name].datatype}; got BYTES.")
         values: Any
         if tensor.data is None:
             values, rest = _decode(tensor, rest)

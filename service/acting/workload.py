@@ -6,11 +6,11 @@ refusing it. Large work would hold up everything there, so it queues for a threa
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
+from rl.errors import InvalidInputError
 from service.acting.loaded import Side, Target
 from service.acting.schemas import ActRequest
 from service.errors import BusyError
@@ -24,40 +24,54 @@ _SMALL_SECONDS = 1e-3
 
 class Workload:
     def __init__(self, most_waiting: int) -> None:
-        self._room = most_waiting
-        self._threads = ThreadPoolExecutor(2, "large-requests")
+        self.room = most_waiting
+        self.threads = ThreadPoolExecutor(2, "large-requests")
 
-    @contextmanager
-    def place_in_queue(self) -> Iterator[None]:
-        if self._room <= 0:
-            raise BusyError("Too many large requests are waiting.")
-        self._room -= 1
-        try:
-            yield
-        finally:
-            self._room += 1
+    def turn(self, body_bytes: int | str | bytes | None) -> "Turn":
+        """For a request whose body has this length, if that is known."""
+        return Turn(self, is_large=body_bytes is None or int(body_bytes) > SMALL_BODY_BYTES)
 
-    async def in_thread(self, work: Callable[..., Result], *arguments: Any) -> Result:
-        """For a caller that holds a place in the queue."""
-        return await asyncio.get_running_loop().run_in_executor(self._threads, work, *arguments)
 
-    async def run(
-        self, side: Side, count: int, has_place: bool, work: Callable[..., Result], *arguments: Any
-    ) -> Result:
-        """Work on `count` observations with one side's policy. A request with a large body has its place already."""
+class Turn:
+    """One request's work. A large body takes its place in the queue before it is read, which bounds memory too."""
+
+    def __init__(self, workload: Workload, *, is_large: bool) -> None:
+        self._workload, self._has_place = workload, False
+        if is_large:
+            self._take_place()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._workload.room += self._has_place
+
+    async def do(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        if not self._has_place:
+            return work(*arguments)
+        return await asyncio.get_running_loop().run_in_executor(self._workload.threads, work, *arguments)
+
+    async def infer(self, side: Side, count: int, work: Callable[..., Result], *arguments: Any) -> Result:
+        """Work on `count` observations with one side's policy."""
         start = time.perf_counter()
-        if has_place:
-            result = await self.in_thread(work, *arguments)
-        elif count * side.loaded.seconds_each < _SMALL_SECONDS:
-            result = work(*arguments)
-        else:
-            with self.place_in_queue():
-                result = await self.in_thread(work, *arguments)
+        if count > side.loaded.most_observations:
+            raise InvalidInputError(
+                f"observations: this policy takes {side.loaded.most_observations:,} at once; got {count:,}."
+            )
+        if not self._has_place and count * side.loaded.seconds_each > _SMALL_SECONDS:
+            self._take_place()
+        result = await self.do(work, *arguments)
         if side.meter:
             side.meter.record(count, time.perf_counter() - start)
         return result
 
-    async def act(self, target: Target, body: Any, has_place: bool) -> dict[str, Any]:
+    async def act(self, target: Target, body: Any) -> dict[str, Any]:
         request = ActRequest.read(body)
         side, count = target.choose(request.routing_key), len(request.observations or [None])
-        return await self.run(side, count, has_place, side.loaded.answer, request, target.defaults)
+        return await self.infer(side, count, side.loaded.answer, request, target.defaults)
+
+    def _take_place(self) -> None:
+        if self._workload.room <= 0:
+            raise BusyError("Too many large requests are waiting.")
+        self._workload.room -= 1
+        self._has_place = True

@@ -22,7 +22,13 @@ from service.tables import metadata
 
 CUE = describe(EnvSource("Cue-v0"))
 SCORE = Score.of([1.0])
-POLICY = NewBest(5, {MANIFEST_FILE: Manifest(spaces=CUE.spaces).model_dump_json().encode()}, SCORE)
+
+
+def policy_for(spaces):
+    return NewBest(5, {MANIFEST_FILE: Manifest(spaces=spaces).model_dump_json().encode()}, SCORE)
+
+
+POLICY = policy_for(CUE.spaces)
 
 
 @pytest.fixture
@@ -125,7 +131,7 @@ def test_a_job_does_not_deploy_over_other_spaces_that_got_there_first(backends):
     other = describe(EnvSource("Cue-v0", {"actions": "box"}))
     job_ids = [submit(backends, description, deploy="contested") for description in (CUE, other)]
     while attempt := Attempt.claim(backends):
-        attempt.record_policy(POLICY)
+        attempt.record_policy(policy_for(attempt.spaces))
         attempt.succeed(Finished(False, SCORE))
     first, second = (read(backends, job_id) for job_id in job_ids)
     assert first.error is None

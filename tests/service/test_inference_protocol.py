@@ -87,10 +87,11 @@ def test_the_client_is_told_what_is_wrong(client):
         ({"name": "obs"}, "inputs: expected observation"),
         ({"shape": [1, 2]}, "expected the shape [1, 1]"),
         ({"shape": [2, 1]}, "expected 2 values; got 1"),
-        ({"shape": [10**6, 1]}, "the limit is 10,000 rows"),
+        ({"shape": [10**6, 1]}, "takes 10,000 at once"),
         ({"shape": []}, "inputs[0].shape"),
         ({"data": [[None]]}, "inputs.observation[0]: expected a finite number"),
         ({"data": None, "parameters": {"binary_data_size": 4}}, "with 0 bytes left"),
+        ({"datatype": "BYTES"}, "expected FP32; got BYTES"),
         ({"datatype": "FLOAT"}, "inputs[0].datatype"),
     ],
 )

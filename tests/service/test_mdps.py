@@ -23,7 +23,7 @@ def machine(service):
 
 def test_a_sheet_is_solved_exactly_and_served_in_its_own_names(service, machine):
     assert service.call("GET", "/v1/environments/machine") == machine
-    assert machine["action_space"]["names"] == ["run", "sell", "repair"]
+    assert machine["action_space"]["names"] == ["repair", "run", "sell"]
     job = service.train(env="machine", params={"gamma": 0.9}, deploy="machine")
     assert job["spec"]["algorithm"] == machine["algorithms"][0] == "value_iteration"
 
@@ -72,6 +72,10 @@ def test_a_table_for_an_environment_with_masks_takes_one_but_needs_none(service)
     assert (
         service.act(policy_id, observation=328, action_mask=[action != best for action in range(6)])["action"] != best
     )
+    tensors = [("observation", [1], [328]), ("action_mask", [1, 6], [True] * 6)]
+    inputs = [{"name": name, "shape": shape, "datatype": "INT64", "data": data} for name, shape, data in tensors]
+    for given in (inputs, inputs[:1]):
+        assert service.call("POST", "/v2/models/taxi/infer", json={"inputs": given})["outputs"][0]["data"] == [best]
     assert "masked" in service.refusal(
         "POST", "/v1/jobs", 409, json={"env": "Taxi-v4", "algorithm": "dqn", "deploy": "taxi"}
     )

@@ -2,6 +2,7 @@
 
 import contextlib
 import queue
+import socket
 import subprocess
 import sys
 
@@ -50,6 +51,17 @@ def test_a_body_past_the_stated_limit_is_refused(service, chunked):
     assert "limit" in service.refusal(
         "POST", "/v1/jobs", 413, content=iter([body]) if chunked else body, headers=headers
     )
+
+
+def test_a_name_cannot_borrow_another_routes_limit(service):
+    service.refusal("PUT", "/v1/deployments/environments", 413, json={"policy_id": "x" * limits.MAX_BODY_BYTES})
+
+
+@pytest.mark.slow
+def test_a_body_that_stops_coming_is_given_up(service):
+    with socket.create_connection(("127.0.0.1", service.port), timeout=60) as connection:
+        connection.sendall(b"POST /v1/jobs HTTP/1.1\r\nHost: localhost\r\nContent-Length: 100000\r\n\r\n{")
+        assert connection.recv(100).startswith(b"HTTP/1.1 408")
 
 
 def test_it_talks_only_on_loopback(service):
