@@ -9,6 +9,7 @@ import functools
 import logging
 import weakref
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 
 import cachetools
 from fastapi.concurrency import run_in_threadpool
@@ -41,6 +42,8 @@ class Serving:
         self._policies = _cache(limits.MAX_CACHED_POLICY_BYTES)
         self._deployments = _cache(limits.MAX_CACHED_DEPLOYMENT_BYTES)
         self._loaded: weakref.WeakValueDictionary[str, LoadedPolicy] = weakref.WeakValueDictionary()
+        # One thread, because malloc keeps a heap for each, and would not reuse in one what was freed in another.
+        self._loader = ThreadPoolExecutor(1, "policy-loader")
         # Held from reading a deployment to storing it, so that an older reading never replaces a newer one.
         self._changing = asyncio.Lock()
 
@@ -63,7 +66,7 @@ class Serving:
             return loaded
         files = policies.read_files(self._backends, policy_id)
         try:
-            loaded = self._loaded[policy_id] = LoadedPolicy(policy_id, files, example)
+            loaded = self._loaded[policy_id] = self._loader.submit(LoadedPolicy, policy_id, files, example).result()
         except Exception as error:
             raise UnavailableError(f"The stored files of {policy_id} are damaged ({cause(error)}).") from error
         return loaded
