@@ -1,27 +1,31 @@
 """Kombu's SQLAlchemy transport on a SQLite file, made quick to deliver and tidy."""
 
 import json
+import sqlite3
+from contextlib import closing
 from queue import Empty
 from typing import Any
 
-import sqlalchemy as sa
 from kombu.transport import sqlalchemy as kombu_sql
+from sqlalchemy.exc import OperationalError
 
-_OLDEST = "SELECT min(m.id) FROM kombu_message m JOIN kombu_queue q ON q.id = m.queue_id WHERE q.name = :queue"
-_PEEK = sa.text(_OLDEST)
-_TAKE = sa.text(f"DELETE FROM kombu_message WHERE id = ({_OLDEST}) RETURNING payload")  # noqa: S608 (a constant)
+_OLDEST = "SELECT min(m.id) FROM kombu_message m JOIN kombu_queue q ON q.id = m.queue_id WHERE q.name = ?"
+_TAKE = f"DELETE FROM kombu_message WHERE id = ({_OLDEST}) RETURNING payload"  # noqa: S608 (a constant)
 
 
 class Channel(kombu_sql.Channel):
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         """Kombu's own takes the write lock for every poll, and keeps delivered rows for ever."""
-        try:
-            payload = self.session.scalar(_PEEK, {"queue": queue}) and self.session.scalar(_TAKE, {"queue": queue})
-        finally:
-            self.session.commit()
-        if payload is None:
+        with closing(self.session.get_bind().raw_connection()) as pooled:
+            try:
+                with pooled.driver_connection as driver:
+                    is_waiting = driver.execute(_OLDEST, [queue]).fetchall() != [(None,)]
+                    taken = driver.execute(_TAKE, [queue]).fetchall() if is_waiting else []
+            except sqlite3.OperationalError as error:  # As the type on which Celery reconnects.
+                raise OperationalError(_TAKE, None, error) from error
+        if not taken:
             raise Empty
-        return json.loads(payload)
+        return json.loads(taken[0][0])
 
 
 class Transport(kombu_sql.Transport):

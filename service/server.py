@@ -16,6 +16,7 @@ from service.access import is_loopback
 from service.backends import Backends
 from service.companion import Companion
 from service.errors import ServiceError
+from service.http_protocol import JoiningProtocol
 from service.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -46,6 +47,7 @@ def answer_requests(backends: Backends, listener: socket.socket, is_ready: Calla
 
     config = uvicorn.Config(
         create_app(backends, is_ready),
+        http=JoiningProtocol,
         log_config=None,
         log_level="warning",
         access_log=False,

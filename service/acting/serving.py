@@ -10,6 +10,7 @@ import logging
 import weakref
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import cachetools
 from fastapi.concurrency import run_in_threadpool
@@ -62,14 +63,7 @@ class Serving:
         """Load and try a policy. Call this in a thread."""
         with self._backends.database.read() as session:
             example = policies.find(session, policy_id).description.example_request
-        if loaded := self._loaded.get(policy_id):
-            return loaded
-        files = policies.read_files(self._backends, policy_id)
-        try:
-            loaded = self._loaded[policy_id] = self._loader.submit(LoadedPolicy, policy_id, files, example).result()
-        except Exception as error:
-            raise UnavailableError(f"The stored files of {policy_id} are damaged ({cause(error)}).") from error
-        return loaded
+        return self._loaded.get(policy_id) or self._loader.submit(self._load_files, policy_id, example).result()
 
     async def refresh(self) -> None:
         """Follow what has changed in the database. An old revision answers until the new one is loaded and tried."""
@@ -104,6 +98,14 @@ class Serving:
                 if not is_failing:  # Once for each outage.
                     logger.warning("Deployments stay as they are for now: %s", cause(error))
                 is_failing = True
+
+    def _load_files(self, policy_id: str, example: dict[str, Any]) -> LoadedPolicy:
+        files = policies.read_files(self._backends, policy_id)
+        try:
+            loaded = self._loaded[policy_id] = LoadedPolicy(policy_id, files, example)
+        except Exception as error:
+            raise UnavailableError(f"The stored files of {policy_id} are damaged ({cause(error)}).") from error
+        return loaded
 
     async def _load_deployment(self, name: str) -> Target:
         target = self._deployments[name] = await run_in_threadpool(self._read_deployment, name)

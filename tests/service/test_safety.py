@@ -53,6 +53,11 @@ def test_a_body_past_the_stated_limit_is_refused(service, chunked):
     )
 
 
+@pytest.mark.parametrize("connection", ["keep-alive", "close"])
+def test_an_answer_without_a_body_is_not_held_back(service, connection):
+    assert service.http.head("/docs/static/swagger-ui.css", headers={"Connection": connection}, timeout=10).is_success
+
+
 def test_a_name_cannot_borrow_another_routes_limit(service):
     service.refusal("PUT", "/v1/deployments/environments", 413, json={"policy_id": "x" * limits.MAX_BODY_BYTES})
 
