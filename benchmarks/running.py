@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
+import psutil
 
 RLYARD = str(Path(sys.executable).with_name("rlyard"))
 
@@ -32,7 +33,10 @@ def running(command: Sequence[str], ready_path: str, **environment: str) -> Iter
                 time.sleep(0.2)
             yield client
         finally:
+            descendants = psutil.Process(server.pid).children(recursive=True)
             server.terminate()
+            for straggler in psutil.wait_procs(descendants, timeout=5)[1]:
+                straggler.kill()
 
 
 @contextmanager
@@ -42,6 +46,23 @@ def running_service(*options: str) -> Iterator[httpx.Client]:
         command = [RLYARD, "up", "--port", "{port}", "--data-dir", folder, *options]
         with running(command, "/readyz", RLYARD_CACHE_DIR=f"{folder}/cache") as client:
             yield client
+
+
+@contextmanager
+def paused(processes: list[psutil.Process]) -> Iterator[None]:
+    """Even an idle server polls, which would slow down whatever is timed on its core."""
+    for process in processes:
+        process.suspend()
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.resume()
+
+
+def started() -> list[psutil.Process]:
+    """All that this process has started so far."""
+    return psutil.Process().children(recursive=True)
 
 
 def _answers(client: httpx.Client, path: str) -> bool:

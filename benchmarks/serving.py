@@ -18,7 +18,7 @@ from pathlib import Path
 import httpx
 import psutil
 import uvloop
-from running import running, running_service
+from running import paused, running, running_service, started
 from websockets.asyncio.client import connect
 
 KEY = "benchmark"
@@ -78,11 +78,16 @@ def show(name: str, rounds: list[Timing], ours: list[Timing] | None = None) -> N
 
 def beside_the_peers(client: httpx.Client, python: str, graph: Path) -> None:
     print("| Server | Requests per second | p50, ms | p99, ms | rlyard's ratio |\n|---|---|---|---|---|")
-    all_ours = []
+    all_ours, service = [], started()
     for name, (kind, ready_path) in PEERS.items():
+        turns = []
         with running([python, str(HERE / "peers/servers.py"), kind, "{port}", str(graph)], ready_path) as peer:
             wrk(peer, "/act", ONE, 1)
-            turns = [(wrk(peer, "/act", ONE), wrk(client, "/v1/deployments/one/act", ONE)) for _ in range(ROUNDS)]
+            for _ in range(ROUNDS):
+                with paused(service):
+                    theirs = wrk(peer, "/act", ONE)
+                with paused([process for process in started() if process not in service]):
+                    turns.append((theirs, wrk(client, "/v1/deployments/one/act", ONE)))
         show(name, [theirs for theirs, _ in turns], [ours for _, ours in turns])
         all_ours += [ours for _, ours in turns]
     show("rlyard", all_ours)

@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 import httpx
-from running import running_service
+from running import paused, running_service, started
 
 # Each task's target, and its seeds. None of these seeds was used to choose the defaults.
 TASKS = {
@@ -66,7 +66,8 @@ def main() -> None:
             cold = time_rlyard(client, env=env, target_return=target, seed=seeds[0])
             time_rlyard(client, env=env, steps=1, engine="native")  # Returns once the steps are compiled.
             for seed in seeds:
-                theirs.append(time_peer(options.peer_python, env, target, seed, options.peer_results))
+                with paused(started()):
+                    theirs.append(time_peer(options.peer_python, env, target, seed, options.peer_results))
                 ours.append(time_rlyard(client, env=env, target_return=target, seed=seed))
         ratio = statistics.median(theirs) / statistics.median(ours)
         cells = env, target, len(seeds), summary(theirs), summary(ours), f"{ratio:.1f}", f"{cold:.1f}"
