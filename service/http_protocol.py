@@ -1,7 +1,7 @@
-"""Uvicorn's HTTP protocol, with each answer sent in one piece.
+"""Uvicorn's HTTP protocol, with writes put off until the end of the event loop's turn.
 
-Uvicorn writes the head and the body apart. For a small answer, the second system call and the second
-wake-up of the caller cost about as much as the policy does.
+Uvicorn sends an answer's head and body at once and apart. Put off, they go in one system call, and the
+requests of one turn are answered back to back, while the code and the weights are still in the CPU's cache.
 """
 
 import asyncio
@@ -11,30 +11,27 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 
 class _JoiningTransport:
-    """Holds the head of a 200 until the next write or, if none comes at once, the end of this turn of the loop."""
-
     def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
-        self._transport, self._loop, self._held = transport, loop, b""
+        self._transport, self._loop = transport, loop
+        self._held: list[bytes] = []
         self.is_closing = transport.is_closing
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._transport, name)
 
     def write(self, data: bytes) -> None:
-        if not self._held and data[:12] == b"HTTP/1.1 200":
-            self._held = data
+        if not self._held:
             self._loop.call_soon(self._flush)
-        else:
-            self._transport.write(self._held + data)
-            self._held = b""
+        self._held.append(data)
 
     def close(self) -> None:
         self._flush()
         self._transport.close()
 
     def _flush(self) -> None:
-        if self._held and not self.is_closing():
-            self.write(b"")
+        held, self._held = self._held, []
+        if held and not self.is_closing():
+            self._transport.write(b"".join(held))
 
 
 class JoiningProtocol(HttpToolsProtocol):
