@@ -98,12 +98,13 @@ def other_requests(client: httpx.Client, examples: dict[str, object]) -> None:
     print("\n| Request | Per second | p50, ms | p99, ms |\n|---|---|---|---|")
     for name, path, body in [
         ("Batch of 100", "/v1/deployments/one/act", {"observations": [ONE["observation"]] * 100}),
-        ("Batch of 10,000", "/v1/deployments/one/act", {"observations": [ONE["observation"]] * 10_000}),
         ("Dict of three parts", "/v1/deployments/dict/act", examples["dict"]),
         ("Four 84 x 84 frames, in base64", "/v1/deployments/image/act", examples["image"]),
         ("Open Inference Protocol", "/v2/models/one/infer", {"inputs": [tensor]}),
+        ("Batch of 10,000", "/v1/deployments/one/act", {"observations": [ONE["observation"]] * 10_000}),
     ]:
         show(name, [wrk(client, path, body)])
+    time.sleep(2)  # For the batches that were still queued.
     os.sched_setaffinity(0, {LOAD_CORE})
     for connections in (1, CONNECTIONS):
         show(f"WebSocket, {connections} at once", [uvloop.run(stream(client, connections))])

@@ -19,6 +19,7 @@ _PATTERNS = {
     )
     for mark, group in [(".", ","), (",", ".")]
 }
+_LONG_DECIMAL = re.compile(r"-?\d+([.,])\d{4,}", re.ASCII)
 _TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{NBSP}\N{NNBSP}\N{RIGHT SINGLE QUOTATION MARK}", "--  '")
 
 
@@ -48,6 +49,8 @@ def read_numbers(columns: dict[str, list[str]], where: Callable[[int], str], del
 
 def _readings(cell: str) -> dict[str, float]:
     """The cell's value under each decimal mark that it can be read with."""
+    if long := _LONG_DECIMAL.fullmatch(cell):  # Computed tables have millions of these, and this is far quicker.
+        return {long[1]: float(cell.replace(",", "."))}
     plain, values = cell.translate(_TYPOGRAPHY), {}
     for mark, pattern in _PATTERNS.items():
         if (found := pattern.fullmatch(plain)) and (found["whole"] or found["part"]):

@@ -38,6 +38,7 @@ def transitions(text=CLEAN):
     "text",
     [
         EUROPEAN,
+        EUROPEAN.replace("0,75", "0,750000"),
         EUROPEAN.replace("1200", "1.200"),
         EUROPEAN.replace("1200", "1\u202f200").replace("-5", "\u22125"),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
