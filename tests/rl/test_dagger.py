@@ -29,7 +29,7 @@ def test_it_turns_a_table_into_a_network():
     job = Setup(
         expert=table.last(NewBest).files, env="Taxi-v4", algorithm="dagger", params={"expert": "table"}, steps=15_000
     )
-    expert, random = mean_return(job, table.policy), -200  # Even legal moves at random rarely deliver in time.
+    expert, random = mean_return(job, table.policy), -187  # The mean of 200 episodes of legal moves at random.
     assert mean_return(job, job.run().policy) >= expert - 0.05 * (expert - random)
 
 
