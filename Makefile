@@ -29,5 +29,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/has-everything: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --constraint constraints.txt --editable '.[atari,box2d,dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[atari,box2d,games,mujoco,postgres,prover,redis,s3,dev]'
 	touch $@ .venv/has-service

@@ -12,7 +12,7 @@ from rl.errors import brief
 from service.errors import ForbiddenError, UnauthorisedError
 from service.settings import Settings
 
-_OPEN = re.compile(r"GET /(|healthz|readyz|openapi\.json|docs|docs/static/[\w.-]+)")
+_OPEN = re.compile(r"GET /(|healthz|readyz|openapi\.json|docs|(docs/)?static/[\w.-]+)")
 _ACTING = re.compile(
     r"POST /v1/(deployments|policies)/[^/]+/act"
     r"|WEBSOCKET /v1/deployments/[^/]+/stream"

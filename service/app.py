@@ -20,6 +20,7 @@ from service.acting.routes import router as acting
 from service.acting.serving import Serving
 from service.acting.workload import Workload
 from service.backends import Backends
+from service.dashboard.routes import router as dashboard
 from service.deployments.routes import router as deployments
 from service.environments.catalog import PROBE_MODULE, Catalog
 from service.environments.routes import router as environments
@@ -29,7 +30,7 @@ from service.jobs.routes import router as jobs
 from service.metrics import Measured
 from service.policies.routes import router as policies
 
-ROUTERS = (jobs, acting, deployments, policies, environments, inference, health.router)
+ROUTERS = (jobs, acting, deployments, policies, environments, inference, health.router, dashboard)
 DESCRIPTION = """
 Trains reinforcement-learning policies and serves them.
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from service.client import commands as client
 from service.companion import command_for
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(client.app)
 
 Host = Annotated[
     str | None,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated
 
-from fastapi.responses import PlainTextResponse, RedirectResponse
+from fastapi.responses import PlainTextResponse
 from sqlalchemy import select
 
 from service import limits, metrics
@@ -12,11 +12,6 @@ from service.jobs.models import Job
 from service.routing import AppBackends, held, make_router
 
 router = make_router("Service")
-
-
-@router.get("/", include_in_schema=False)
-async def home() -> RedirectResponse:
-    return RedirectResponse("docs")
 
 
 @router.get("/healthz")
