@@ -1,0 +1,1 @@
+"""First-order logic: TPTP, clauses, resolution and proof checking. No torch."""
