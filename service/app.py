@@ -24,13 +24,30 @@ from service.dashboard.routes import router as dashboard
 from service.deployments.routes import router as deployments
 from service.environments.catalog import PROBE_MODULE, Catalog
 from service.environments.routes import router as environments
+from service.evaluations.routes import router as evaluations
+from service.fleet.routes import router as fleet
 from service.guard import Guard
-from service.jobs.reconciler import reconciling
 from service.jobs.routes import router as jobs
 from service.metrics import Measured
 from service.policies.routes import router as policies
+from service.policies.videos import Videos
+from service.sweeps.routes import router as sweeps
+from service.waiting import Waiter
+from service.work.reconciler import Reconciler
 
-ROUTERS = (jobs, acting, deployments, policies, environments, inference, health.router, dashboard)
+ROUTERS = (
+    jobs,
+    acting,
+    deployments,
+    policies,
+    evaluations,
+    sweeps,
+    environments,
+    inference,
+    fleet,
+    health.router,
+    dashboard,
+)
 DESCRIPTION = """
 Trains reinforcement-learning policies and serves them.
 
@@ -42,7 +59,7 @@ Each algorithm's parameters are under *Schemas*, below. If the service has keys,
 """
 
 
-def create_app(backends: Backends, worker_is_ready: Callable[[], bool] = lambda: True) -> ASGIApp:
+def create_app(backends: Backends, worker_is_ready: Callable[[], bool], is_stopping: Callable[[], bool]) -> ASGIApp:
     settings, catalog, serving = backends.settings, Catalog(backends), Serving(backends)
     workload = Workload(settings.max_waiting_requests)
 
@@ -51,7 +68,7 @@ def create_app(backends: Backends, worker_is_ready: Callable[[], bool] = lambda:
         children.preload(["service.cli", PROBE_MODULE])
         gc.freeze()  # Or each full collection walks every imported module, and stalls all requests meanwhile.
         warming, following = asyncio.create_task(catalog.warm_up()), asyncio.create_task(serving.follow())
-        with reconciling(backends):
+        with Reconciler(backends).running():
             yield
         following.cancel()
         await warming
@@ -71,6 +88,7 @@ def create_app(backends: Backends, worker_is_ready: Callable[[], bool] = lambda:
     )
     app.state.backends, app.state.worker_is_ready = backends, worker_is_ready
     app.state.catalog, app.state.serving, app.state.workload = catalog, serving, workload
+    app.state.waiter, app.state.videos = Waiter(is_stopping), Videos(backends)
     problems.install(app)
     for router in ROUTERS:
         app.include_router(router)

@@ -10,7 +10,7 @@ class Backends:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.database = Database(settings.database_url)
-        self.broker = Broker(settings.broker_url)
+        self.broker = Broker(settings.broker_url, settings.broker_prefix)
         self.storage = Storage(settings.storage_url)
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""Celery. A message only says "look for work": the jobs table is the one truth.
+"""Celery. A message only says "look for work": the tables are the one truth.
 
 Acknowledgements could not protect tasks that run for hours, so a lost or repeated message is harmless here.
 """
@@ -8,38 +8,58 @@ import logging
 from celery import Celery
 from kombu.transport import TRANSPORT_ALIASES
 
+from rl.errors import cause
+from service.work.models import Lane
+
 logger = logging.getLogger(__name__)
 
 LOOK_FOR_WORK = "rlyard.look_for_work"
-QUEUE = "rlyard"
+_TIMEOUT_SECONDS = 3
 
 TRANSPORT_ALIASES["embedded"] = "service.embedded_broker:Transport"
 
 
 class Broker:
-    def __init__(self, url: str) -> None:
-        self._is_embedded = url.startswith("sqla+sqlite:")
+    def __init__(self, url: str, prefix: str) -> None:
+        self._is_embedded, self._prefix = url.startswith("sqla+sqlite:"), prefix
+        self._is_failing = False
+        options: dict[str, object] = {"max_retries": 0}
+        if url.startswith("redis"):
+            options |= {"global_keyprefix": f"{prefix}:", "socket_connect_timeout": _TIMEOUT_SECONDS}
+            options |= {"socket_timeout": _TIMEOUT_SECONDS}
         self.celery = Celery("rlyard", set_as_current=False)
         self.celery.conf.update(
             broker_url=url.replace("sqla+", "embedded+", 1) if self._is_embedded else url,
+            broker_transport_options=options,
+            broker_connection_timeout=_TIMEOUT_SECONDS,
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
-            task_default_queue=QUEUE,
+            task_default_queue=self.queue_of(Lane("default", "cpu")),
             task_ignore_result=True,
             task_publish_retry=False,
+            worker_cancel_long_running_tasks_on_connection_loss=False,
+            worker_enable_prefetch_count_reduction=False,
             worker_enable_remote_control=False,
             worker_prefetch_multiplier=1,
         )
 
-    def prepare(self) -> None:
-        """Create the embedded broker's tables and queue, which its first users would race to do."""
-        if self._is_embedded:
-            with self.celery.connection_for_write() as connection:
-                connection.default_channel.queue_declare(QUEUE)
+    def queue_of(self, lane: Lane) -> str:
+        return f"{self._prefix}.{lane.device}.{lane.queue}"
 
-    def wake_a_worker(self) -> None:
-        """Never fails: the job is stored already, and reconciling publishes for it again."""
+    def prepare(self) -> None:
+        """Check that it answers. This also creates the embedded broker's tables, for which its users would race."""
+        with self.celery.connection_for_write() as connection:
+            connection.default_channel.queue_declare(
+                self.celery.conf.task_default_queue, durable=True, auto_delete=False
+            )
+
+    def wake_a_worker(self, *lanes: Lane) -> None:
+        """Never fails: the work is stored already, and idle workers publish for it again."""
         try:
-            self.celery.send_task(LOOK_FOR_WORK, ignore_result=True)
+            for lane in lanes:
+                self.celery.send_task(LOOK_FOR_WORK, queue=self.queue_of(lane), ignore_result=True)
+            self._is_failing = False
         except Exception as error:
-            logger.warning("The broker took no message: %s", error)
+            if not self._is_failing:  # Once for each outage.
+                logger.warning("The broker took no message: %s", cause(error))
+            self._is_failing = True

@@ -34,6 +34,10 @@ EnvModules = Annotated[
     list[str] | None,
     typer.Option("--env-module", help="A module or .py file that calls gymnasium.register. May be repeated."),
 ]
+Queues = Annotated[
+    list[str] | None,
+    typer.Option("--queue", help="A queue to take work from. May be repeated.", show_default="default"),
+]
 
 
 @app.command()
@@ -43,6 +47,7 @@ def up(
     api_processes: ApiProcesses = None,
     data_dir: DataDir = None,
     slots: Slots = None,
+    queues: Queues = None,
     env_modules: EnvModules = None,
 ) -> None:
     """Migrate, then run the API and a worker. No other server is needed."""
@@ -68,7 +73,9 @@ def api(
 
 
 @app.command()
-def worker(data_dir: DataDir = None, slots: Slots = None, env_modules: EnvModules = None) -> None:
+def worker(
+    data_dir: DataDir = None, slots: Slots = None, queues: Queues = None, env_modules: EnvModules = None
+) -> None:
     """Migrate, then run a worker alone."""
     with _backends(**locals()) as backends:
         environment = os.environ | backends.settings.as_environment()
@@ -91,7 +98,6 @@ def _backends(**options: Any) -> Iterator["Backends"]:
     os.environ["PYTHONSAFEPATH"] = "1"  # Or a service.py in the working directory would shadow ours.
 
     from pydantic import ValidationError
-    from sqlalchemy.exc import ArgumentError, OperationalError
 
     from rl.errors import cause, explain
     from service import migrate as migration
@@ -106,7 +112,9 @@ def _backends(**options: Any) -> Iterator["Backends"]:
         try:
             backends = Backends(settings)
             migration.migrate(backends)
-        except (ArgumentError, OperationalError, OSError, ImportError, ValueError) as error:
+        except ServiceError:
+            raise
+        except Exception as error:  # Each driver has exceptions of its own.
             raise ServiceError(f"The database, broker or storage could not be opened ({cause(error)}).") from None
         try:
             yield backends

@@ -9,6 +9,12 @@ from typing import Annotated, Any
 import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Session, mapped_column
 
+# A server that vanishes without a word would otherwise hold a caller for a quarter of an hour.
+_POSTGRES_OPTIONS = {
+    "pool_pre_ping": True,
+    "connect_args": {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 3, "tcp_user_timeout": 20_000},
+}
+
 
 class SafeText(sa.TypeDecorator[str]):
     """Postgres refuses NUL, and both refuse lone surrogates. The write that records a failure must not fail."""
@@ -54,6 +60,7 @@ class Base(DeclarativeBase):
         datetime: UTCTime,
         Json: sa.JSON,
         list[str]: sa.JSON,
+        list[Json]: sa.JSON,
     }
 
 
@@ -69,15 +76,23 @@ def now(session: Session) -> datetime:
     return time.astimezone(UTC)
 
 
+def is_outage(error: Exception) -> bool:
+    """Whether the same statement may work later: the server is away, or locked, or its disk is full."""
+    is_cut_off = isinstance(error, sa.exc.DBAPIError) and error.connection_invalidated
+    return is_cut_off or isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError)
+
+
 class Database:
     def __init__(self, url: str) -> None:
         is_sqlite = url.startswith("sqlite")
-        options: Json = {"connect_args": {"timeout": 30}} if is_sqlite else {"pool_pre_ping": True}
+        options: Json = {"connect_args": {"timeout": 30}} if is_sqlite else _POSTGRES_OPTIONS
         self.engine = sa.create_engine(url, **options)
         self._writer = self.engine.execution_options(sqlite_begin="BEGIN IMMEDIATE")
         if is_sqlite:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
             sa.event.listen(self.engine, "begin", _begin_sqlite)
+        else:
+            sa.event.listen(self.engine, "connect", _configure_postgres)
 
     def read(self) -> Session:
         return Session(self.engine)
@@ -87,6 +102,12 @@ class Database:
         """One transaction. On SQLite it takes the write lock first: an upgrade from reading would fail, not wait."""
         with Session(self._writer, expire_on_commit=False) as session, session.begin():
             yield session
+
+
+def _configure_postgres(connection: Any, _: object) -> None:
+    """A process that is paused within a transaction must not keep its rows locked."""
+    connection.execute("SET idle_in_transaction_session_timeout = '10s'")
+    connection.commit()
 
 
 def _configure_sqlite(connection: Any, _: object) -> None:

@@ -7,13 +7,20 @@ from queue import Empty
 from typing import Any
 
 from kombu.transport import sqlalchemy as kombu_sql
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import IntegrityError, OperationalError
 
 _OLDEST = "SELECT min(m.id) FROM kombu_message m JOIN kombu_queue q ON q.id = m.queue_id WHERE q.name = ?"
 _TAKE = f"DELETE FROM kombu_message WHERE id = ({_OLDEST}) RETURNING payload"  # noqa: S608 (a constant)
 
 
 class Channel(kombu_sql.Channel):
+    def _get_or_create(self, queue: str) -> Any:
+        try:
+            return super()._get_or_create(queue)  # type: ignore[no-untyped-call]
+        except IntegrityError:  # Another process has just created it.
+            self.session.rollback()
+            return self._get_or_create(queue)
+
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         """Kombu's own takes the write lock for every poll, and keeps delivered rows for ever."""
         with closing(self.session.get_bind().raw_connection()) as pooled:

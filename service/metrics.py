@@ -18,7 +18,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service import limits
 from service.database import Database, now
-from service.jobs.models import Job, Status
+from service.jobs.models import Job
+from service.work.models import Status
 
 # Where in a request's scope an endpoint outside FastAPI names its route.
 ROUTE = "rlyard.route"

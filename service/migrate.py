@@ -1,7 +1,7 @@
-"""Brings the database and the broker up to date. Safe to run from several processes at once."""
+"""Upgrades the database, and prepares the broker and the storage. Safe to run from several processes at once."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 
 import filelock
@@ -14,13 +14,13 @@ from alembic.script import ScriptDirectory
 import migrations
 from service.backends import Backends
 from service.errors import UnavailableError
+from service.settings import Settings
 
 _POSTGRES_LOCK = int.from_bytes(b"rlyard")
 
 
 def migrate(backends: Backends) -> None:
-    backends.settings.data_dir.mkdir(parents=True, exist_ok=True)
-    with filelock.FileLock(backends.settings.data_dir / "migrate.lock"):
+    with _embedded_files_locked(backends.settings):
         with _migrating(backends.database.engine) as connection:
             config = alembic_config(connection)
             current = MigrationContext.configure(connection).get_current_revision()
@@ -29,12 +29,21 @@ def migrate(backends: Backends) -> None:
                 raise UnavailableError("The database was written by a later rlyard. Upgrade this one.")
             command.upgrade(config, "head")
         backends.broker.prepare()
+    backends.storage.prepare()
 
 
 def alembic_config(connection: sa.Connection) -> Config:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(migrations.__file__).parent).replace("%", "%%"))
     return config
+
+
+def _embedded_files_locked(settings: Settings) -> AbstractContextManager[object]:
+    """A process that uses only servers needs no data directory."""
+    if not any("sqlite" in url.partition(":")[0] for url in (settings.database_url, settings.broker_url)):
+        return nullcontext()
+    settings.data_dir.mkdir(parents=True, exist_ok=True)
+    return filelock.FileLock(settings.data_dir / "migrate.lock")
 
 
 @contextmanager

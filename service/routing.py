@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import PlainTextResponse
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
@@ -45,6 +46,13 @@ class _Route(APIRoute):
             return await handle(_JSONRequest(request.scope, request.receive))
 
         return handle_json
+
+
+class LogResponse(PlainTextResponse):
+    """An environment may print HTML, which a browser must not take for a page."""
+
+    def __init__(self, content: str, status_code: int = 200) -> None:
+        super().__init__(content, status_code, {"X-Content-Type-Options": "nosniff"})
 
 
 def make_router(tag: str, prefix: str = "") -> APIRouter:

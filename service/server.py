@@ -46,7 +46,7 @@ def answer_requests(backends: Backends, listener: socket.socket, is_ready: Calla
     from service.app import create_app  # noqa: PLC0415 (its metrics look for their folder as they are imported)
 
     config = uvicorn.Config(
-        create_app(backends, is_ready),
+        create_app(backends, is_ready, is_stopping=lambda: server.should_exit),
         http=JoiningProtocol,
         log_config=None,
         log_level="warning",
@@ -56,12 +56,13 @@ def answer_requests(backends: Backends, listener: socket.socket, is_ready: Calla
         ws_max_size=limits.MAX_ACT_BODY_BYTES,
         ws_per_message_deflate=False,  # It would cost more than answering does.
         timeout_keep_alive=75,  # Longer than proxies and clients keep an idle connection, so that they close it first.
-        timeout_graceful_shutdown=2,  # Or a caller who waits for a job would hold up the shutdown.
+        timeout_graceful_shutdown=2,  # Or a caller who reads slowly would hold up the shutdown.
     )
     # Uvicorn raises the signal again once it has stopped. As an exception, it lets our callers clean up too.
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: sys.exit(0))
-    uvicorn.Server(config).run([listener])
+    server: uvicorn.Server = uvicorn.Server(config)
+    server.run([listener])
 
 
 def _listen(settings: Settings) -> socket.socket:

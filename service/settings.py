@@ -1,6 +1,7 @@
 """Every setting. Each is also an environment variable, with the prefix RLYARD_."""
 
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -9,10 +10,13 @@ from urllib.parse import quote
 from pydantic import Field, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from rl.catalog.spec import DEFAULT_QUEUE, QueueName
+
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Names = Annotated[list[str], NoDecode]
 Keys = Annotated[list[SecretStr], NoDecode]
 _KEY_FIELDS = ("api_keys", "act_keys")
+_SECRET_FIELDS = (*_KEY_FIELDS, "key", "database_url", "broker_url", "storage_url")
 _TAKEN_NAMES = {*sys.stdlib_module_names, "rl", "service", "workers", "gymnasium", "numpy", "scipy", "torch"}
 
 
@@ -28,15 +32,18 @@ class Settings(BaseSettings):
     data_dir: Path = Path("rlyard-data")
     database_url: str = ""
     broker_url: str = ""
+    broker_prefix: QueueName = "rlyard"
     storage_url: str = ""
+    queues: Annotated[list[QueueName], NoDecode, Field(min_length=1)] = [DEFAULT_QUEUE]
     env_modules: Names = []
     slots: Annotated[int, Field(ge=1)] = Field(default_factory=lambda: len(os.sched_getaffinity(0)))
     lease_seconds: Annotated[Seconds, Field(ge=1)] = 15
     checkpoint_seconds: Seconds = 30
     probe_seconds: Seconds = 20
     hang_seconds: Seconds = 60
+    outage_seconds: Seconds = 600
 
-    @field_validator("env_modules", *_KEY_FIELDS, mode="before")
+    @field_validator("env_modules", "queues", *_KEY_FIELDS, mode="before")
     @classmethod
     def _split(cls, given: Any) -> Any:
         return [name.strip() for name in given.split(",") if name.strip()] if isinstance(given, str) else given
@@ -50,6 +57,12 @@ class Settings(BaseSettings):
             if module.endswith(".py") and Path(module).stem in _TAKEN_NAMES:
                 raise ValueError(f"{module} would hide the Python module of that name. Rename the file.")
         return [str(Path(module).resolve()) if module.endswith(".py") else module for module in modules]
+
+    @field_validator("database_url")
+    @classmethod
+    def _name_postgres_fully(cls, url: str) -> str:
+        """Postgres's own tools and many hosts write the short form, which SQLAlchemy does not know."""
+        return re.sub(r"^postgres://", "postgresql://", url)
 
     @model_validator(mode="after")
     def _embed_by_default(self) -> Self:
@@ -75,9 +88,9 @@ class Settings(BaseSettings):
 
 
 def load_settings(**options: Any) -> Settings:
-    """The keys are then taken out of the environment, which children that run users' code inherit, and may print."""
+    """Keys and URLs are then taken out of the environment, which children that run users' code inherit."""
     settings = Settings(**options)
     for name in list(os.environ):
-        if name.lower() in [f"rlyard_{field}" for field in _KEY_FIELDS]:
+        if name.lower() in [f"rlyard_{field}" for field in _SECRET_FIELDS]:
             del os.environ[name]
     return settings

@@ -2,43 +2,42 @@
 
 import contextlib
 import os
-import socket
-import sqlite3
 import subprocess
 import sys
-import time
 import uuid
 from pathlib import Path
 
 import httpx
 import psutil
+import sqlalchemy as sa
 from prometheus_client.parser import text_string_to_metric_families
 from websockets.sync.client import connect
+
+from service.settings import Settings
+from tests.servers import eventually, free_port, postgres_database
+
+__all__ = ["ENDED", "PROBES", "RLYARD", "Service", "database_under_test", "eventually", "free_port"]
 
 RLYARD = Path(sys.executable).with_name("rlyard")
 PROBES = Path(__file__).with_name("envs.py")
 ENDED = ("succeeded", "failed", "cancelled")
 
 
-def eventually(condition, seconds=60):
-    """The first true value of `condition()`."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"Still false after {seconds} s."
-        time.sleep(0.03)
-    return value
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+def database_under_test():
+    """Gives the settings for an empty database: on Postgres if TEST_DATABASE is "postgres", or else the default."""
+    return postgres_database() if os.environ.get("TEST_DATABASE") == "postgres" else contextlib.nullcontext({})
 
 
 class Service:
     def __init__(self, folder, *, command=RLYARD, **settings):
         self.folder, self.command, self.port = folder, command, free_port()
         self.data_dir, self.log_file = folder / "data [1]?%20", folder / "service.log"
+        self._resources = contextlib.ExitStack()
+        if "database_url" not in settings:
+            settings |= self._resources.enter_context(database_under_test())
         settings = {"data_dir": self.data_dir, "port": self.port, "slots": 2, "env_modules": PROBES} | settings
+        stores = {name: value for name, value in settings.items() if name.endswith(("_url", "_dir", "_prefix"))}
+        self.stores = Settings(**stores).model_dump(include={"database_url", "broker_url", "storage_url", *stores})
         # Every descendant inherits the mark, so that even an orphan can be found.
         self._mark = uuid.uuid4().hex
         self.environment = {f"RLYARD_{name.upper()}": str(value) for name, value in settings.items()}
@@ -55,6 +54,7 @@ class Service:
     def __exit__(self, *_):
         self.http.close()
         self.kill_everything()
+        self._resources.close()
         print(self.log())
 
     def start(self, *arguments):
@@ -159,9 +159,12 @@ class Service:
             for each in family.samples
         }
 
-    def query(self, sql, file="rlyard.sqlite"):
-        with contextlib.closing(sqlite3.connect(self.data_dir / file, 30)) as database, database:
-            return database.execute(sql).fetchall()
+    def query(self, sql, store="database_url"):
+        url = self.stores[store].removeprefix("sqla+")
+        options = {"timeout": 30} if url.startswith("sqlite") else {}
+        with sa.create_engine(url, poolclass=sa.NullPool, connect_args=options).begin() as connection:
+            result = connection.execute(sa.text(sql))
+            return list(map(tuple, result)) if result.returns_rows else []
 
     def onnx(self, policy_id):
         return self.http.get(f"/v1/policies/{policy_id}/onnx").raise_for_status().content

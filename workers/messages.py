@@ -1,13 +1,20 @@
-"""What a trainer and its supervisor say to each other, beside the events of `rl.events`."""
+"""What a child and its supervisor say to each other, beside the events that an attempt records."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from pathlib import Path
 
 from rl import Files
 from rl.catalog.plan import Plan
 from rl.envs.source import EnvSource
 from rl.events import Resume
 from rl.runtime.spaces import Spaces
+
+
+@dataclass(frozen=True)
+class Machine:
+    devices: list[str]
+    cache: Path
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,11 @@ class Signal(Enum):
     """Likewise, and a stop waits for it."""
     COMPILE_LATER = auto()
     STOPPED = auto()
+
+
+@dataclass(frozen=True)
+class Done:
+    result: object
 
 
 @dataclass(frozen=True)

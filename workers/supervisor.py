@@ -1,4 +1,4 @@
-"""Sees one attempt through: starts a trainer, records what it reports, and decides how the attempt ended."""
+"""Sees one attempt through: starts a child, records what it reports, and decides how the attempt ended."""
 
 import contextlib
 import logging
@@ -7,23 +7,29 @@ import threading
 import time
 from collections.abc import Callable
 from multiprocessing.connection import wait
+from typing import Any
 
-from rl.envs.source import EnvSource
-from rl.errors import cause
-from rl.events import Checkpoint, Finished, NewBest, Progress
+from rl.errors import RLError, cause
+from service.backends import Backends
 from service.children import Child
-from service.jobs.attempt import Attempt, StaleAttemptError
+from service.evaluations.attempt import EvaluationAttempt
+from service.evaluations.models import Evaluation
+from service.jobs.attempt import JobAttempt
+from service.jobs.models import Job
 from service.periodic import Periodic
-from service.settings import Settings
+from service.sources import env_source
+from service.storage import StorageError, StorageOutageError
+from service.work.attempt import Attempt, StaleAttemptError
+from service.work.models import Work
 from workers.compiler import Compiler
-from workers.messages import Assignment, Failed, Signal
+from workers.messages import Assignment, Done, Failed, Signal
 from workers.output import Output
 
 logger = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.1
 _LOG_SECONDS = 1.0
-# How long a trainer that was told to stop may take to begin saving.
+# How long a child that was told to stop may take to begin saving.
 _INTERRUPT_SECONDS = 0.3
 _CANCEL_SECONDS = 1.0
 _SHUTDOWN_SECONDS = 5.0
@@ -33,81 +39,94 @@ _BUSY_SECONDS = 1800.0
 Ending = Callable[[], None]
 
 
-def supervise(attempt: Attempt, settings: Settings, compiler: Compiler, shutdown: threading.Event) -> None:
-    name = f"Attempt {attempt.number} at {attempt.job_id}"
-    logger.info("%s starts: %s on %s.", name, attempt.plan.algorithm, attempt.plan.env)
-    with contextlib.suppress(StaleAttemptError), _keeping_lease(attempt, settings.lease_seconds):
-        try:
-            assignment = _assignment(attempt, settings)
-            with Child("workers.trainer:run", assignment, capture_output=True) as trainer:
-                del assignment  # A checkpoint may be large.
-                ending = _Watch(attempt, trainer, settings, compiler, shutdown).until_the_end()
-            ending()
-        except StaleAttemptError:
-            logger.warning("%s has lost its lease, and was dropped.", name)
-        except Exception as error:
-            logger.exception("%s could not go on.", name)
-            # If the database cannot take this either, the lease expires, to the same effect.
+def supervise(backends: Backends, work: Work, compiler: Compiler, shutdown: threading.Event) -> None:
+    attempt = Attempt(backends, work, shutdown)
+    logger.info("%s starts, on %s.", attempt, work.spec["env"])
+    try:
+        with _keeping_lease(attempt):
+            _see_through(attempt, work, compiler)
+    except StaleAttemptError:
+        logger.warning("%s has lost its lease, and was dropped.", attempt)
+    except Exception as error:
+        logger.warning("%s could not record its end, so its lease will expire: %s", attempt, cause(error))
+    logger.info("%s is over.", attempt)
+
+
+def _see_through(attempt: Attempt[Work], work: Work, compiler: Compiler) -> None:
+    try:
+        if isinstance(work, Job):
+            ending = _train(JobAttempt(attempt.backends, work, attempt.shutdown), compiler)
+        else:
+            assert isinstance(work, Evaluation)
+            ending = _evaluate(EvaluationAttempt(attempt.backends, work, attempt.shutdown))
+        ending()
+    except StaleAttemptError:
+        raise
+    except Exception as error:
+        if isinstance(error, RLError | StorageError) and not isinstance(error, StorageOutageError):
+            attempt.fail(str(error))  # Another attempt would meet the same.
+        elif attempt.shutdown.is_set():
+            attempt.release()
+        else:
+            logger.exception("%s could not go on.", attempt)
             attempt.record_death(f"The worker could not go on ({cause(error)})")
-    logger.info("%s is over.", name)
 
 
-def _assignment(attempt: Attempt, settings: Settings) -> Assignment:
-    plan, resume = attempt.plan, attempt.rewind()
+def _train(attempt: JobAttempt, compiler: Compiler) -> Ending:
+    backends, plan, spaces, resume = attempt.backends, attempt.plan, attempt.spaces(), attempt.rewind()
     attempt.log(f"Attempt {attempt.number} starts at step {resume.checkpoint.steps if resume.checkpoint else 0}.\n")
-    stored_env, expert = attempt.inputs()
-    source = EnvSource(plan.env, plan.env_params, settings.env_modules, stored_env)
-    return Assignment(plan, attempt.spaces, source, expert, resume, settings.checkpoint_seconds)
+    source = attempt.patiently(lambda: env_source(backends, plan.env, plan.env_params))
+    assignment = Assignment(plan, spaces, source, attempt.expert(), resume, backends.settings.checkpoint_seconds)
+    with Child("workers.trainer:run", assignment, capture_output=True) as trainer:
+        del assignment, resume  # A checkpoint may be large.
+        return _Watch(attempt, trainer, "trainer", lambda: compiler.request(plan, spaces)).until_the_end()
 
 
-def _keeping_lease(attempt: Attempt, lease_seconds: float) -> Periodic:
+def _evaluate(attempt: EvaluationAttempt) -> Ending:
+    with Child("workers.evaluator:run", attempt.comparison(), capture_output=True) as evaluator:
+        return _Watch(attempt, evaluator, "evaluator").until_the_end()
+
+
+def _keeping_lease(attempt: Attempt[Work]) -> Periodic:
     """In a thread of its own, so that storing a large checkpoint cannot let the lease expire."""
 
     def renew_lease() -> None:
         with contextlib.suppress(StaleAttemptError):
             attempt.renew_lease()
 
-    return Periodic(renew_lease, seconds=lease_seconds / 4)
+    return Periodic(renew_lease, seconds=attempt.backends.settings.lease_seconds / 4)
 
 
 class _Watch:
     def __init__(
-        self, attempt: Attempt, trainer: Child, settings: Settings, compiler: Compiler, shutdown: threading.Event
+        self, attempt: Attempt[Any], child: Child, role: str, compile_later: Callable[[], None] = lambda: None
     ) -> None:
-        self._attempt, self._trainer, self._compiler, self._shutdown = attempt, trainer, compiler, shutdown
-        self._hang_seconds = settings.hang_seconds
-        self._output = Output(trainer.output)
+        self._attempt, self._child, self._role, self._compile_later = attempt, child, role, compile_later
+        self._shutdown, self._hang_seconds = attempt.shutdown, attempt.backends.settings.hang_seconds
+        self._output = Output(child.output)
         self._heard_at = self._looked_at = self._logged_at = time.monotonic()
         self._last_message: object = None
         self._stop_requested_at: float | None = None
 
     def until_the_end(self) -> Ending:
-        trainer, ending = self._trainer, None
+        child, ending = self._child, None
         while ending is None:
-            ready = wait([trainer.connection, trainer.output, trainer.sentinel], _TICK_SECONDS)
+            ready = wait([child.connection, child.output, child.sentinel], _TICK_SECONDS)
             self._output.read()
-            if trainer.connection in ready or trainer.sentinel in ready:
+            if child.connection in ready or child.sentinel in ready:
                 ending = self._receive()
             ending = ending or self._look_around()
-        trainer.kill()
+        child.kill()
         self._output.read()
         self._save_output(is_last=True)
         return ending
 
     def _receive(self) -> Ending | None:
         attempt = self._attempt
-        self._last_message = message = self._trainer.receive()
+        self._last_message = message = self._child.receive()
         match message:
-            case Progress():
-                attempt.record_progress(message)
-            case NewBest():
-                attempt.record_policy(message)
-            case Checkpoint():
-                attempt.record_checkpoint(message)
-            case Signal.COMPILE_LATER:
-                self._compiler.request(attempt.plan, attempt.spaces)
-            case Finished():
-                return lambda: attempt.succeed(message)
+            case Done():
+                return lambda: attempt.succeed(message.result)
             case Failed():
                 return lambda: attempt.fail(message.error)
             case Signal.STOPPED:
@@ -115,8 +134,14 @@ class _Watch:
             case None if self._shutdown.is_set():
                 return attempt.release
             case None:
-                fate = self._trainer.fate()
-                return lambda: attempt.record_death(f"The trainer, which runs the environment, {fate}")
+                fate = self._child.fate()
+                return lambda: attempt.record_death(f"The {self._role}, which runs the environment, {fate}")
+            case Signal.COMPILE_LATER:
+                self._compile_later()
+            case Signal():
+                pass
+            case _:
+                attempt.record(message)
         self._heard_at = time.monotonic()
         return None
 
@@ -129,8 +154,9 @@ class _Watch:
             self._save_output()
         if self._attempt.is_cancelled() or self._shutdown.is_set():
             return self._stop(now, silence)
-        if silence > (_BUSY_SECONDS if self._last_message in (Signal.COMPILING, Signal.SAVING) else self._hang_seconds):
-            self._trainer.signal(signal.SIGUSR1)
+        patience = _BUSY_SECONDS if self._last_message in (Signal.COMPILING, Signal.SAVING) else self._hang_seconds
+        if silence > patience and not self._child.connection.poll():  # The worker itself may have been paused.
+            self._child.signal(signal.SIGUSR1)
             time.sleep(_TICK_SECONDS)
             error = f"The environment hung: a call to it did not return in {self._hang_seconds:g} s."
             return lambda: self._attempt.fail(error)
@@ -141,12 +167,12 @@ class _Watch:
         if self._stop_requested_at is None:
             self._stop_requested_at = now
             with contextlib.suppress(OSError):
-                self._trainer.connection.send(Signal.STOP)
+                self._child.connection.send(Signal.STOP)
         ignored_for = min(silence, now - self._stop_requested_at)
         if self._last_message is Signal.SAVING:
             return self._attempt.release if ignored_for > self._hang_seconds else None
         if ignored_for > _INTERRUPT_SECONDS and self._last_message is not None:  # Before that it has no handler.
-            self._trainer.signal(signal.SIGUSR2)
+            self._child.signal(signal.SIGUSR2)
         patience = _SHUTDOWN_SECONDS if self._shutdown.is_set() else _CANCEL_SECONDS
         return self._attempt.release if ignored_for > patience else None
 

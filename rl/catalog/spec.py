@@ -12,6 +12,10 @@ from rl.errors import brief, suggestion
 Engine = Literal["auto", "eager", "native"]
 StepCount = Annotated[int, Field(ge=1, le=limits.MAX_STEPS)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+EnvId = Annotated[str, Field(min_length=1, max_length=200)]
+EpisodeSteps = Annotated[int, Field(ge=1, le=limits.MAX_EPISODE_STEPS)]
+QueueName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=100)]
+DEFAULT_QUEUE = "default"
 
 # Shown as each algorithm's model, but checked only once the algorithm is known.
 _any_params: Any = Union[tuple(algorithm.params for algorithm in ALGORITHMS.values())]  # noqa: UP007
@@ -32,7 +36,7 @@ class Budget(Strict):
 class Spec(Budget):
     """What to train. Only `env` is required."""
 
-    env: Annotated[str, Field(min_length=1, max_length=200)]
+    env: EnvId
     """An id from `GET /v1/environments`."""
     env_params: dict[str, JsonValue] = {}
     """Arguments for the environment's constructor."""
@@ -42,7 +46,7 @@ class Spec(Budget):
     """The algorithm's parameters."""
     seed: Seed = 0
     """Decides all that is random."""
-    max_episode_steps: Annotated[int, Field(ge=1, le=limits.MAX_EPISODE_STEPS)] | None = None
+    max_episode_steps: EpisodeSteps | None = None
     """Episodes are cut off here. By default the environment's own limit, or 1,000 where it has none."""
     eval_every: StepCount | None = None
     """Steps between checks of the policy. By default a few episodes' worth."""
@@ -54,6 +58,8 @@ class Spec(Budget):
     """Where the networks learn. `auto` is the CPU, which is faster for networks of this size."""
     threads: Annotated[int, Field(ge=1, le=limits.MAX_THREADS)] = 1
     """Compute threads. More than one pays only for wide networks."""
+    queue: QueueName = DEFAULT_QUEUE
+    """Only workers that were started with this `--queue` take the job."""
 
     @field_validator("algorithm")
     @classmethod

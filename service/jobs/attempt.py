@@ -1,158 +1,170 @@
-"""Everything that one attempt at a job reads and writes.
+"""What an attempt at a job reads and writes."""
 
-An attempt that has lost its lease may still be running somewhere. So each write checks, in its own
-transaction, that the job is still this attempt's.
-"""
+import contextlib
+import threading
+import zlib
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Self
-
-from sqlalchemy import Select, delete, select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from rl import Files
 from rl.catalog.plan import Plan
 from rl.envs.description import Description
+from rl.errors import RLError
 from rl.events import Checkpoint, Finished, NewBest, Progress, Resume
 from rl.runtime.score import Score
+from rl.runtime.spaces import Spaces
+from service import retention
 from service.backends import Backends
-from service.database import new_id, now
+from service.database import Json, new_id, now
 from service.deployments import logic as deployments
-from service.environments import stored
 from service.errors import ConflictError
-from service.jobs import lifecycle
-from service.jobs.models import Job, LogChunk, Metric, Status
+from service.jobs.models import Job, Metric
 from service.policies import logic as policies
 from service.policies.models import PolicyRecord
+from service.storage import MissingFileError, folder_of
+from service.work import lifecycle
+from service.work.attempt import Attempt, fenced
+
+_CHECKPOINTS_KEPT = 2
 
 
-class StaleAttemptError(Exception):
-    """The job has moved on without this attempt."""
-
-
-class Attempt:
-    def __init__(self, backends: Backends, job: Job) -> None:
-        self._backends = backends
-        self.job_id, self.number, self._folder = job.id, job.attempt, job.folder
+class JobAttempt(Attempt[Job]):
+    def __init__(self, backends: Backends, job: Job, shutdown: threading.Event) -> None:
+        super().__init__(backends, job, shutdown)
+        self._as_claimed = job
         self.plan = Plan.model_validate({name: job.spec[name] for name in Plan.model_fields})
-        self.spaces = Description.model_validate(job.description).spaces
 
-    @classmethod
-    def claim(cls, backends: Backends) -> Self | None:
-        with backends.database.write() as session:
-            job = lifecycle.claim(session, backends.settings.lease_seconds)
-        return cls(backends, job) if job else None
+    @fenced
+    def spaces(self, session: Session, job: Job) -> Spaces:
+        return Description.model_validate(job.description).spaces
+
+    def expert(self) -> Files | None:
+        return self._read(self._as_claimed.expert_keys) or None
 
     def rewind(self) -> Resume:
-        """Go back to the last checkpoint, and forget the metrics that came after it."""
-        with self._fenced() as (session, job):
-            job.steps = job.checkpoint_steps
-            session.execute(delete(Metric).where(Metric.job_id == job.id, Metric.steps > job.checkpoint_steps))
-            policy = policies.find(session, job.policy_id) if job.policy_id else None
-        storage, checkpoint, best = self._backends.storage, None, None
-        if job.checkpoint_keys:
-            checkpoint = Checkpoint(job.checkpoint_steps, storage.get(job.checkpoint_keys))
-        if policy:
-            best = NewBest(policy.steps, storage.get(policy.keys), Score.model_validate(policy.selection))
+        """Go back to the last checkpoint that is whole, and forget the metrics that came after it."""
+        job, best, checkpoint = self._as_claimed, None, None
+        # First, so that a worker with the wrong storage fails before it gives up any checkpoint.
+        if policy := self._best_policy():
+            best = NewBest(policy.steps, self._read(policy.keys), Score.model_validate(policy.selection))
+        whole = list(job.checkpoints)
+        while whole and not (checkpoint := self._read_checkpoint(whole[0])):
+            self.log(f"The checkpoint at step {whole.pop(0)['steps']} is damaged or missing.\n")
+        retention.remove(self.backends, *self._go_back_to(whole))
+        if job.checkpoints and not whole:
+            raise RLError(
+                "The checkpoint is damaged or missing. The best policy is kept, and a resume trains again from step 0."
+            )
         return Resume(job.seconds, checkpoint, best)
 
-    def inputs(self) -> tuple[Files | None, Files | None]:
-        """The files of its stored environment and of its expert, if it has them."""
-        with self._backends.database.read() as session:
-            environment = stored.lookup(session, self.plan.env)
-            keys = environment.keys if environment else [], self._own_job(session, select(Job)).expert_keys
-        return self._backends.storage.get(keys[0]) or None, self._backends.storage.get(keys[1]) or None
-
-    def is_cancelled(self) -> bool:
-        with self._backends.database.read() as session:
-            return self._own_job(session, select(Job)).cancel_requested
-
-    def renew_lease(self) -> None:
-        with self._fenced() as (session, job):
-            lifecycle.postpone(session, job, self._backends.settings.lease_seconds)
-
-    def log(self, text: str) -> None:
-        with self._fenced() as (session, job):
-            session.add(LogChunk(job_id=job.id, text=text))
-
-    def record_progress(self, progress: Progress) -> None:
-        with self._fenced() as (session, job):
-            if progress.values and progress.steps > job.steps:
-                session.add(
-                    Metric(job_id=job.id, steps=progress.steps, seconds=progress.seconds, values=progress.values)
-                )
-            job.steps, job.seconds, job.engine_used = progress.steps, progress.seconds, progress.engine
-
-    def record_policy(self, best: NewBest) -> None:
-        with self._storing("policies", best.files) as keys, self._fenced() as (session, job):
-            job.policy_id, job.best_return = new_id("policy"), best.score.mean_return
-            record = PolicyRecord(
-                id=job.policy_id,
-                job_id=job.id,
-                steps=best.steps,
-                keys=keys,
-                manifest=policies.manifest_in(best.files).model_dump(mode="json"),
-                selection=best.score.model_dump(),
-                created_at=now(session),
-            )
-            session.add(record)
-
-    def record_checkpoint(self, checkpoint: Checkpoint) -> None:
-        with self._storing("checkpoints", checkpoint.files) as keys, self._fenced() as (_, job):
-            if checkpoint.steps > job.checkpoint_steps:
-                job.deaths = 0
-            replaced, job.checkpoint_keys, job.checkpoint_steps = job.checkpoint_keys, keys, checkpoint.steps
-        self._backends.storage.discard(replaced)
+    def record(self, event: Progress | NewBest | Checkpoint) -> None:
+        match event:
+            case Progress():
+                self._record_progress(event)
+            case NewBest():
+                self._record_policy(new_id("policy"), self._store("policies", event.files), event)
+            case Checkpoint():
+                keys = self._store("checkpoints", event.files)
+                saved = {"steps": event.steps, "keys": keys, "checksum": _checksum(event.files)}
+                retention.remove(self.backends, *self._record_checkpoint(saved))
 
     def succeed(self, result: Finished) -> None:
-        """The policy is deployed in the same transaction, so whoever sees `succeeded` can use it."""
-        with self._fenced() as (session, job):
-            assert job.policy_id is not None
-            policy = policies.find(session, job.policy_id)
-            policy.held_out = policy.held_out or result.score.model_dump()
-            if job.cancel_requested:
-                lifecycle.release(session, job)
-                return
-            reached = None if self.plan.target_return is None else result.reached_target
-            lifecycle.succeed(session, job, reached_target=reached)
-            if job.spec["deploy"] and reached is not False:
-                try:
-                    deployments.deploy_result(session, job.spec["deploy"], policy.id)
-                except ConflictError as conflict:
-                    job.error = f"The policy was not deployed. {conflict}"
+        retention.remove(self.backends, *self._drop_spare())
+        self._record_success(result)
 
-    def fail(self, error: str) -> None:
-        with self._fenced() as (session, job):
-            lifecycle.fail(session, job, error)
+    @fenced
+    def _best_policy(self, session: Session, job: Job) -> PolicyRecord | None:
+        return policies.find(session, job.policy_id) if job.policy_id else None
 
-    def release(self) -> None:
-        with self._fenced() as (session, job):
-            lifecycle.release(session, job)
+    @fenced
+    def _go_back_to(self, session: Session, job: Job, checkpoints: list[Json]) -> list[str]:
+        dropped = _keep_only(session, job, checkpoints)
+        job.forget_unsaved_progress()
+        session.execute(delete(Metric).where(Metric.job_id == job.id, Metric.steps > job.steps))
+        return dropped
 
-    def record_death(self, cause: str) -> None:
-        with self._fenced() as (session, job):
-            lifecycle.record_death(session, job, cause)
+    @fenced
+    def _record_progress(self, session: Session, job: Job, progress: Progress) -> None:
+        steps, seconds, values = progress.steps, progress.seconds, progress.values
+        if values and steps > job.steps:
+            is_check = "eval_return" in values
+            session.add(Metric(job_id=job.id, steps=steps, seconds=seconds, values=values, is_check=is_check))
+        job.steps, job.seconds, job.engine_used = steps, seconds, progress.engine
 
-    @contextmanager
-    def _fenced(self) -> Iterator[tuple[Session, Job]]:
-        with self._backends.database.write() as session:
-            yield session, self._own_job(session, select(Job).with_for_update())
-
-    def _own_job(self, session: Session, jobs: Select[Job]) -> Job:
-        job = session.scalar(
-            jobs.where(Job.id == self.job_id, Job.attempt == self.number, Job.status == Status.RUNNING)
+    @fenced
+    def _record_policy(self, session: Session, job: Job, policy_id: str, keys: list[str], best: NewBest) -> None:
+        if job.policy_id == policy_id:
+            return
+        retention.keep(session, keys)
+        job.policy_id, job.best_return = policy_id, best.score.mean_return
+        record = PolicyRecord(
+            id=policy_id,
+            job_id=job.id,
+            steps=best.steps,
+            keys=keys,
+            manifest=policies.manifest_in(best.files).model_dump(mode="json"),
+            selection=best.score.model_dump(),
+            created_at=now(session),
         )
-        if job is None:
-            raise StaleAttemptError
-        return job
+        session.add(record)
 
-    @contextmanager
-    def _storing(self, kind: str, files: Files) -> Iterator[list[str]]:
-        keys = self._backends.storage.put(f"{self._folder}/{kind}", files)
-        try:
-            yield keys
-        except StaleAttemptError:
-            # Only then is it certain that no row names them: a commit that raised may still have landed.
-            self._backends.storage.discard(keys)
-            raise
+    @fenced
+    def _record_checkpoint(self, session: Session, job: Job, saved: Json) -> list[str]:
+        if saved in job.checkpoints:
+            return []
+        retention.keep(session, saved["keys"])
+        if saved["steps"] > job.checkpoint_steps:
+            job.deaths = 0
+        return _keep_only(session, job, [saved, *job.checkpoints][:_CHECKPOINTS_KEPT])
+
+    @fenced
+    def _drop_spare(self, session: Session, job: Job) -> list[str]:
+        return _keep_only(session, job, job.checkpoints[:1])
+
+    @fenced
+    def _record_success(self, session: Session, job: Job, result: Finished) -> None:
+        """The policy is deployed in the same transaction, so whoever sees `succeeded` can use it."""
+        assert job.policy_id is not None
+        policy = policies.find(session, job.policy_id)
+        policy.held_out = policy.held_out or result.score.model_dump()
+        if job.cancel_requested:
+            lifecycle.release(session, job)
+            return
+        job.reached_target = None if self.plan.target_return is None else result.reached_target
+        lifecycle.succeed(session, job)
+        if job.spec["deploy"] and job.reached_target is not False:
+            try:
+                deployments.deploy_result(session, job.spec["deploy"], policy.id)
+            except ConflictError as conflict:
+                job.error = f"The policy was not deployed. {conflict}"
+
+    def _read(self, keys: list[str]) -> Files:
+        return self.patiently(lambda: self.backends.storage.get(keys))
+
+    def _read_checkpoint(self, saved: Json) -> Checkpoint | None:
+        with contextlib.suppress(MissingFileError):
+            if _checksum(files := self._read(saved["keys"])) == saved["checksum"]:
+                return Checkpoint(saved["steps"], files)
+        return None
+
+    def _store(self, kind: str, files: Files) -> list[str]:
+        def store() -> list[str]:
+            with self.backends.database.read() as session:
+                self.own(session, select(Job.id))  # Saves a stale attempt the trouble.
+            return retention.store(self.backends, f"{self._as_claimed.folder}/{kind}", files)
+
+        return self.patiently(store)
+
+
+def _keep_only(session: Session, job: Job, checkpoints: list[Json]) -> list[str]:
+    """Returns the folders of the others."""
+    dropped = [folder_of(saved["keys"]) for saved in job.checkpoints if saved not in checkpoints]
+    for folder in dropped:
+        retention.let_go(session, folder)
+    job.checkpoints, job.checkpoint_steps = checkpoints, checkpoints[0]["steps"] if checkpoints else 0
+    return dropped
+
+
+def _checksum(files: Files) -> dict[str, int]:
+    return {name: zlib.crc32(content) for name, content in files.items()}

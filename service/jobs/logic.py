@@ -14,21 +14,17 @@ from rl.catalog.spec import Budget
 from rl.envs.description import Description
 from rl.errors import InvalidInputError
 from rl.runtime.manifest import Manifest
+from service import retention
 from service.backends import Backends
-from service.database import new_id, now
+from service.database import new_id
 from service.deployments import logic as deployments
 from service.errors import ConflictError, NotFoundError
-from service.jobs import lifecycle
-from service.jobs.models import ACTIVE, Job, Status
+from service.jobs.models import Job
 from service.jobs.schemas import JobSpec
 from service.policies import logic as policies
-
-
-def find(session: Session, job_id: str, *, lock: bool = False) -> Job:
-    query = select(Job).where(Job.id == job_id)
-    if job := session.scalar(query.with_for_update() if lock else query):
-        return job
-    raise NotFoundError("job", job_id)
+from service.work import lifecycle
+from service.work.logic import find
+from service.work.models import ACTIVE, Status
 
 
 def find_repeat(backends: Backends, spec: JobSpec, idempotency_key: str | None) -> str | None:
@@ -43,43 +39,47 @@ def find_repeat(backends: Backends, spec: JobSpec, idempotency_key: str | None) 
 
 
 def submit(backends: Backends, spec: JobSpec, description: Description, idempotency_key: str | None) -> str:
-    plan = make_plan(spec, description)
-    job = Job(
-        id=new_id("job"),
-        idempotency_key=idempotency_key,
-        request_digest=_digest(spec),
-        env=plan.env,
-        algorithm=plan.algorithm,
-        spec=spec.model_dump() | plan.model_dump(),
-        description=description.model_dump(mode="json"),
-    )
-    if plan.expert_id:
-        job.expert_keys = backends.storage.put(f"{job.folder}/expert", _expert(backends, plan.expert_id, description))
+    job = new_job(backends, spec, description)
+    job.idempotency_key = idempotency_key
     try:
         with backends.database.write() as session:
             if spec.deploy:
-                kind = ALGORITHMS[plan.algorithm].policy_kind
+                kind = ALGORITHMS[job.algorithm].policy_kind
                 deployments.check_callers(session, spec.deploy, Manifest(kind=kind, spaces=description.spaces))
-            job.created_at = now(session)
-            lifecycle.enqueue(session, job, backends.settings.lease_seconds)
-            session.add(job)
+            add(session, job)
     except (IntegrityError, ConflictError):
-        backends.storage.remove_folder(job.folder)
         if twin := find_repeat(backends, spec, idempotency_key):
             return twin
         raise
-    backends.broker.wake_a_worker()
+    backends.broker.wake_a_worker(job.lane)
     return job.id
 
 
-def cancel(backends: Backends, job_id: str) -> None:
-    with backends.database.write() as session:
-        lifecycle.request_cancel(session, find(session, job_id, lock=True))
+def new_job(backends: Backends, spec: JobSpec, description: Description) -> Job:
+    """Checked, and with its files stored, for `add`."""
+    plan = make_plan(spec, description)
+    job = Job(
+        id=new_id("job"),
+        request_digest=_digest(spec),
+        spec=spec.model_dump() | plan.model_dump(),
+        description=description.model_dump(mode="json"),
+        **plan.model_dump(include={"env", "algorithm", "seed", "queue", "device"}),
+    )
+    if plan.expert_id:
+        expert = _expert(backends, plan.expert_id, description)
+        job.expert_keys = retention.store(backends, f"{job.folder}/expert", expert)
+    return job
+
+
+def add(session: Session, job: Job) -> None:
+    if job.expert_keys:
+        retention.keep(session, job.expert_keys)
+    lifecycle.enqueue(session, job)
 
 
 def resume(backends: Backends, job_id: str, budget: Budget) -> None:
     with backends.database.write() as session:
-        job = find(session, job_id, lock=True)
+        job = find(session, Job, job_id, lock=True)
         if job.status in ACTIVE:
             raise ConflictError(f"The job is {job.status}. Only one that has ended can be resumed.")
         cleared = {"target_return": None} if job.reached_target else {}
@@ -91,21 +91,24 @@ def resume(backends: Backends, job_id: str, budget: Budget) -> None:
                 raise InvalidInputError(
                     f"{field}: this is a total, so expected more than the {used:.10g} used; got {job.spec[field]:.10g}."
                 )
-        lifecycle.enqueue(session, job, backends.settings.lease_seconds)
-    backends.broker.wake_a_worker()
+        job.reached_target = None
+        lifecycle.enqueue(session, job)
+    backends.broker.wake_a_worker(job.lane)
 
 
 def delete(backends: Backends, job_id: str) -> None:
     with backends.database.write() as session:
-        job = find(session, job_id, lock=True)
-        if job.status == Status.RUNNING:
-            raise ConflictError("The job is running. Cancel it first.")
-        if names := deployments.names_using(session, job.id):
-            raise ConflictError(
-                f"These deployments use a policy of this job, or could roll back to one: {', '.join(names)}."
-            )
-        session.delete(job)
-    backends.storage.remove_folder(job.folder)
+        remove(session, job := find(session, Job, job_id, lock=True))
+    retention.remove(backends, job.folder)
+
+
+def remove(session: Session, job: Job) -> None:
+    if job.status != Status.RUNNING and (names := deployments.names_using(session, job.id)):
+        raise ConflictError(
+            f"These deployments use a policy of this job, or could roll back to one: {', '.join(names)}."
+        )
+    lifecycle.remove(session, job)
+    retention.let_go(session, job.folder)
 
 
 def _expert(backends: Backends, policy_id: str, env: Description) -> Files:

@@ -1,84 +1,60 @@
-from datetime import datetime
-from enum import StrEnum
-
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from service.database import Base, Json, SafeText, Serial
+from service.database import Base, Json, Serial
+from service.work.models import LINE, Work
 
 
-class Status(StrEnum):
-    QUEUED = "queued"
-    RUNNING = "running"
-    SUCCEEDED = "succeeded"
-    FAILED = "failed"
-    CANCELLED = "cancelled"
-
-
-ACTIVE = (Status.QUEUED, Status.RUNNING)
-
-
-class Job(Base):
+class Job(Work):
     __tablename__ = "jobs"
-    __table_args__ = tuple(Index(None, column, "number") for column in ("status", "env", "algorithm"))
+    __table_args__ = (
+        Index(None, *LINE),
+        *(Index(None, column, "number") for column in ("status", "env", "algorithm", "sweep_id")),
+    )
+    noun = "job"
 
-    number: Mapped[Serial]
-    id: Mapped[str] = mapped_column(unique=True)
     idempotency_key: Mapped[str | None] = mapped_column(unique=True)
     request_digest: Mapped[str]
     env: Mapped[str]
     algorithm: Mapped[str]
-    spec: Mapped[Json]
-    description: Mapped[Json]
-    """Of the environment, as it was at submission."""
+    seed: Mapped[int]
+    sweep_id: Mapped[str | None]
     expert_keys: Mapped[list[str]] = mapped_column(default=list)
     """Its own copy of the policy that it imitates, whose job may be deleted."""
-
-    status: Mapped[Status] = mapped_column(SafeText)
-    cancel_requested: Mapped[bool] = mapped_column(default=False)
-    attempt: Mapped[int] = mapped_column(default=0)
-    deaths: Mapped[int] = mapped_column(default=0)
-    """Attempts that have died since the checkpoint last advanced."""
-    due_at: Mapped[datetime | None]
-    """When reconciling steps in: a running job's lease ends, or a queued job is published again."""
 
     steps: Mapped[int] = mapped_column(default=0)
     seconds: Mapped[float] = mapped_column(default=0.0)
     engine_used: Mapped[str | None]
     checkpoint_steps: Mapped[int] = mapped_column(default=0)
-    checkpoint_keys: Mapped[list[str]] = mapped_column(default=list)
+    checkpoints: Mapped[list[Json]] = mapped_column(default=list)
+    """The `steps`, `keys` and `checksum` of the latest, and then of a spare."""
 
     policy_id: Mapped[str | None]
     best_return: Mapped[float | None]
     reached_target: Mapped[bool | None]
-    error: Mapped[str | None]
 
-    created_at: Mapped[datetime]
-    queued_at: Mapped[datetime]
-    started_at: Mapped[datetime | None]
-    finished_at: Mapped[datetime | None]
+    # Last in the row, and read only on demand, because it may hold a whole image.
+    description: Mapped[Json] = mapped_column(deferred=True, sort_order=1)
+    """Of the environment, as it was at submission."""
 
     @property
     def folder(self) -> str:
         """Where all its files are in storage."""
         return f"jobs/{self.id}"
 
+    def forget_unsaved_progress(self) -> None:
+        self.steps = self.checkpoint_steps
+
 
 class Metric(Base):
     __tablename__ = "metrics"
-    __table_args__ = (Index(None, "job_id", "number"),)
+    # The index holds all that thinning a curve reads. Numbers are never reused, because event streams resume from them.
+    __table_args__ = (Index(None, "job_id", "number", "steps", "is_check"), {"sqlite_autoincrement": True})
 
     number: Mapped[Serial]
     job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"))
     steps: Mapped[int]
     seconds: Mapped[float]
     values: Mapped[Json]
-
-
-class LogChunk(Base):
-    __tablename__ = "log_chunks"
-    __table_args__ = (Index(None, "job_id", "number"),)
-
-    number: Mapped[Serial]
-    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"))
-    text: Mapped[str]
+    is_check: Mapped[bool]
+    """Whether the policy was scored here."""

@@ -1,4 +1,3 @@
-from datetime import datetime
 from typing import Annotated, Self
 
 from pydantic import BaseModel, Field
@@ -6,15 +5,20 @@ from pydantic import BaseModel, Field
 from rl.catalog.spec import Spec
 from service import limits
 from service.deployments.schemas import DeploymentName
-from service.jobs.models import ACTIVE, Job, Status
+from service.fleet.logic import Fleet
+from service.jobs.models import Job
 from service.paging import Paging
 from service.queries import QueryModel
+from service.work.models import ACTIVE, Status
+from service.work.schemas import Label, WorkView
+
+Points = Annotated[int, Field(ge=2, le=limits.MAX_PAGE_SIZE)]
 
 
 class JobSpec(Spec):
     """What to train. Only `env` is required."""
 
-    name: Annotated[str, Field(max_length=200)] | None = None
+    name: Label | None = None
     """A label for people."""
     deploy: DeploymentName | None = None
     """Deploy the result under this name, if the job succeeds and reaches any target."""
@@ -38,9 +42,7 @@ class JobProgress(BaseModel, use_attribute_docstrings=True):
         return cls(steps=job.steps, total_steps=spec.steps, seconds=job.seconds, steps_per_second=rate, eta_seconds=eta)
 
 
-class JobView(BaseModel, use_attribute_docstrings=True):
-    id: str
-    status: Status
+class JobView(WorkView):
     spec: JobSpec
     """As it ran, with every default filled in. It can be posted again."""
     progress: JobProgress
@@ -50,28 +52,19 @@ class JobView(BaseModel, use_attribute_docstrings=True):
     """Set once a job with a target has succeeded."""
     policy_id: str | None
     """The best policy so far. It can be used while the job runs."""
-    error: str | None
-    attempt: int
-    created_at: datetime
-    started_at: datetime | None
-    finished_at: datetime | None
+    sweep_id: str | None
 
     @classmethod
-    def of(cls, job: Job) -> Self:
+    def of(cls, job: Job, fleet: Fleet) -> Self:
         spec = JobSpec.model_validate(job.spec | {"engine": job.engine_used or job.spec["engine"]})
         return cls(
-            id=job.id,
-            status=job.status,
             spec=spec,
             progress=JobProgress.of(job, spec),
             best_return=job.best_return,
             reached_target=job.reached_target,
             policy_id=job.policy_id,
-            error=job.error,
-            attempt=job.attempt,
-            created_at=job.created_at,
-            started_at=job.started_at,
-            finished_at=job.finished_at,
+            sweep_id=job.sweep_id,
+            **cls.fields_of(job, fleet),
         )
 
 
@@ -85,8 +78,14 @@ class JobFilter(Paging):
     status: Status | None = None
     env: str | None = None
     algorithm: str | None = None
+    sweep_id: str | None = None
 
 
-class Waiting(QueryModel):
-    wait: Annotated[float, Field(ge=0, le=limits.MAX_WAIT_SECONDS)] = 0
-    """Answer as soon as the job ends, or after this many seconds."""
+class MetricQuery(Paging):
+    points: Points | None = None
+    """The whole curve in one answer, thinned to at most this many points, in place of `limit` and `cursor`."""
+
+
+class EventQuery(QueryModel):
+    points: Points | None = None
+    """Thins the metrics from before the stream began to at most this many."""

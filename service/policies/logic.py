@@ -4,7 +4,7 @@ from sqlalchemy.orm import Session
 from rl import Files
 from rl.runtime.manifest import MANIFEST_FILE, Manifest
 from service.backends import Backends
-from service.errors import NotFoundError, UnavailableError
+from service.errors import NotFoundError
 from service.policies.models import PolicyRecord
 
 
@@ -17,10 +17,7 @@ def find(session: Session, policy_id: str) -> PolicyRecord:
 def read_files(backends: Backends, policy_id: str) -> Files:
     with backends.database.read() as session:
         keys = find(session, policy_id).keys
-    try:
-        return backends.storage.get(keys)
-    except OSError as error:
-        raise UnavailableError(f"The files of {policy_id} could not be read from storage.") from error
+    return backends.storage.get(keys)
 
 
 def manifest_in(files: Files) -> Manifest:

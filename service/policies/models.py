@@ -24,7 +24,7 @@ class PolicyRecord(Base):
     """Its score on episodes that decided nothing, which only a job's final policy has."""
     created_at: Mapped[datetime]
 
-    job: Mapped[Job] = relationship(lazy="selectin")
+    job: Mapped[Job] = relationship()
 
     @property
     def description(self) -> Description:

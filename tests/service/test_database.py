@@ -1,5 +1,7 @@
 """Migrations, and the fence around an attempt's writes."""
 
+import threading
+
 import pytest
 import sqlalchemy as sa
 from alembic import command
@@ -12,13 +14,18 @@ from rl.runtime.score import Score
 from service.backends import Backends
 from service.errors import UnavailableError
 from service.jobs import logic
-from service.jobs.attempt import Attempt, StaleAttemptError
+from service.jobs.attempt import JobAttempt
 from service.jobs.models import Job
-from service.jobs.reconciler import reconcile
 from service.jobs.schemas import JobSpec
 from service.migrate import alembic_config, migrate
 from service.settings import Settings
 from service.tables import metadata
+from service.work import line
+from service.work import logic as work
+from service.work.attempt import StaleAttemptError
+from service.work.models import Lane
+from service.work.reconciler import Reconciler
+from tests.processes import database_under_test
 
 CUE = describe(EnvSource("Cue-v0"))
 SCORE = Score.of([1.0])
@@ -33,10 +40,16 @@ POLICY = policy_for(CUE.spaces)
 
 @pytest.fixture
 def backends(tmp_path):
-    backends = Backends(Settings(data_dir=tmp_path))
-    migrate(backends)
-    yield backends
-    backends.close()
+    with database_under_test() as database:
+        backends = Backends(Settings(data_dir=tmp_path, **database))
+        migrate(backends)
+        yield backends
+        backends.close()
+
+
+def claim(backends):
+    job = line.claim(backends, "worker", [Lane("default", "cpu")])
+    return job and JobAttempt(backends, job, threading.Event())
 
 
 def submit(backends, description=CUE, **spec):
@@ -45,13 +58,13 @@ def submit(backends, description=CUE, **spec):
 
 def read(backends, job_id):
     with backends.database.read() as session:
-        return logic.find(session, job_id)
+        return work.find(session, Job, job_id)
 
 
 def expire_leases(backends):
     with backends.database.write() as session:
-        session.execute(sa.update(Job).values(due_at=Job.created_at))
-    reconcile(backends)
+        session.execute(sa.update(Job).values(lease_until=Job.created_at))
+    Reconciler(backends).reconcile()
 
 
 def everything(backends):
@@ -63,8 +76,9 @@ def everything(backends):
 def test_the_migrations_match_the_models(backends):
     with backends.database.engine.connect() as connection:
         command.check(alembic_config(connection))
-        assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
-        assert connection.exec_driver_sql("PRAGMA foreign_keys").scalar() == 1
+        if connection.dialect.name == "sqlite":
+            assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
+            assert connection.exec_driver_sql("PRAGMA foreign_keys").scalar() == 1
 
 
 def test_first_starts_may_overlap(own_service):
@@ -84,9 +98,9 @@ def test_a_database_from_a_later_version_is_left_alone(backends):
         lambda attempt: attempt.rewind(),
         lambda attempt: attempt.renew_lease(),
         lambda attempt: attempt.log("text"),
-        lambda attempt: attempt.record_progress(Progress(9, 1.0, {"loss": 1.0}, "eager")),
-        lambda attempt: attempt.record_policy(POLICY),
-        lambda attempt: attempt.record_checkpoint(Checkpoint(9, {"state.json": b"{}"})),
+        lambda attempt: attempt.record(Progress(9, 1.0, {"loss": 1.0}, "eager")),
+        lambda attempt: attempt.record(POLICY),
+        lambda attempt: attempt.record(Checkpoint(9, {"state.json": b"{}"})),
         lambda attempt: attempt.succeed(Finished(True, SCORE)),
         lambda attempt: attempt.fail("No."),
         lambda attempt: attempt.release(),
@@ -95,11 +109,11 @@ def test_a_database_from_a_later_version_is_left_alone(backends):
 )
 def test_a_stale_attempt_cannot_write(backends, write):
     submit(backends)
-    stale = Attempt.claim(backends)
+    stale = claim(backends)
     expire_leases(backends)
-    current = Attempt.claim(backends)
-    current.record_policy(POLICY)
-    current.record_progress(Progress(5, 1.0, {"loss": 1.0}, "eager"))
+    current = claim(backends)
+    current.record(POLICY)
+    current.record(Progress(5, 1.0, {"loss": 1.0}, "eager"))
     before = everything(backends)
     with pytest.raises(StaleAttemptError):
         write(stale)
@@ -111,18 +125,18 @@ def test_a_stale_attempt_cannot_write(backends, write):
 def test_a_job_fails_only_when_attempts_keep_dying_without_progress(backends):
     job_id = submit(backends)
     for steps in (10, 20, 30, 40, 40, 40):
-        Attempt.claim(backends).record_checkpoint(Checkpoint(steps, {"state.json": b"{}"}))
+        claim(backends).record(Checkpoint(steps, {"state.json": b"{}"}))
         expire_leases(backends)
-    assert Attempt.claim(backends) is None
+    assert claim(backends) is None
     assert read(backends, job_id).error.endswith("3 attempts in a row have died without progress.")
 
 
 def test_a_cancel_outlives_its_worker_and_beats_a_late_success(backends):
     for end in (lambda _: expire_leases(backends), lambda attempt: attempt.succeed(Finished(True, SCORE))):
         job_id = submit(backends, deploy="too-late")
-        attempt = Attempt.claim(backends)
-        attempt.record_policy(POLICY)
-        logic.cancel(backends, job_id)
+        attempt = claim(backends)
+        attempt.record(POLICY)
+        work.cancel(backends, Job, job_id)
         end(attempt)
         assert read(backends, job_id).status == "cancelled"
 
@@ -130,8 +144,8 @@ def test_a_cancel_outlives_its_worker_and_beats_a_late_success(backends):
 def test_a_job_does_not_deploy_over_other_spaces_that_got_there_first(backends):
     other = describe(EnvSource("Cue-v0", {"actions": "box"}))
     job_ids = [submit(backends, description, deploy="contested") for description in (CUE, other)]
-    while attempt := Attempt.claim(backends):
-        attempt.record_policy(policy_for(attempt.spaces))
+    while attempt := claim(backends):
+        attempt.record(policy_for(attempt.spaces()))
         attempt.succeed(Finished(False, SCORE))
     first, second = (read(backends, job_id) for job_id in job_ids)
     assert first.error is None

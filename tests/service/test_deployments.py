@@ -11,6 +11,7 @@ import httpx
 import pytest
 from websockets.exceptions import InvalidStatus
 
+from service.tables import metadata
 from tests.processes import Service, eventually
 
 LOOK = {"observation": [0.3], "details": True}
@@ -182,7 +183,7 @@ def test_a_canary_gets_its_share_and_a_key_keeps_its_side(service, policies, bot
     keys = on_the_canary(both_processes[0])
     assert len(keys) == pytest.approx(100, abs=30)
     assert on_the_canary(both_processes[1]) == keys
-    with Service(service.folder, data_dir=service.data_dir) as restarted:
+    with Service(service.folder, **service.stores) as restarted:
         restarted.up(command="api")
         assert on_the_canary(restarted.http) == keys
         restarted.deploy("split", primary, canary={"policy_id": canary, "share": 0.5})
@@ -253,10 +254,9 @@ def test_metrics_count_jobs_and_keep_their_labels_bounded(service, jobs):
 
 def test_loaded_deployments_answer_while_the_database_and_the_broker_are_down(service, policies, both_processes):
     def rename_tables(before, after):
-        for file in ("rlyard.sqlite", "broker.sqlite"):
-            for (table,) in service.query("SELECT name FROM sqlite_master WHERE type = 'table'", file):
-                if not table.startswith("sqlite_"):
-                    service.query(f"ALTER TABLE {table} RENAME TO {after}{table.removeprefix(before)}", file)
+        for store, tables in [("database_url", metadata.tables), ("broker_url", ["kombu_message", "kombu_queue"])]:
+            for table in tables:
+                service.query(f"ALTER TABLE {before}{table} RENAME TO {after}{table}", store)
 
     service.deploy("steady", policies[0])
     assert [answering(client, "steady") for client in both_processes] == [policies[0]] * 2

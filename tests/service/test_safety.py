@@ -2,6 +2,7 @@
 
 import contextlib
 import queue
+import re
 import socket
 import subprocess
 import sys
@@ -146,6 +147,6 @@ def test_no_request_for_an_action_causes_a_500(service, masked_policy, fields):
 def test_every_route_refuses_an_unknown_id(service, name):
     for path, operations in service.call("GET", "/openapi.json")["paths"].items():
         for method in operations if "{" in path else ():
-            url = path.format_map(dict.fromkeys(["job_id", "policy_id", "name", "env_id"], name))
+            url = path.format_map(dict.fromkeys(re.findall(r"{(\w+)}", path), name))
             body = {"observation": [0]} if path.endswith("/act") else {}
             service.refusal(method, url, 422 if method == "put" else 404, json=body)

@@ -2,11 +2,10 @@
 
 import re
 import signal
-import sqlite3
-from contextlib import closing
 
 import pytest
 
+from service.database import Database
 from tests.processes import eventually
 
 LONG = {"env": "Cue-v0", "max_seconds": 600, "eval_every": 500}
@@ -91,9 +90,10 @@ def test_a_paused_worker_loses_its_job_and_cannot_write_when_it_wakes(own_servic
     checkpointed(service)
     paused = service.worker()
     (its_trainer,) = service.trainers()
-    with closing(sqlite3.connect(service.data_dir / "rlyard.sqlite", 30)) as database:
-        database.execute("BEGIN IMMEDIATE")  # So that it is not paused with the write lock in its hand.
+    database = Database(service.stores["database_url"])
+    with database.write():  # So that it is not paused with SQLite's write lock in its hand.
         paused.suspend()
+    database.engine.dispose()
     service.start("worker", "--slots", "1")
     checkpointed(service, beyond=resumed_from(service, job_id, 2))
     service.call("POST", f"/v1/jobs/{job_id}/cancel")
@@ -117,9 +117,9 @@ def test_lost_and_repeated_messages_leave_a_long_job_with_one_trainer(own_servic
     assert service.ended(job_id)["attempt"] == 1
 
     # Queued behind the API's back: no message was ever sent for it.
-    service.query(f"UPDATE jobs SET status = 'queued', due_at = '2000-01-01 00:00:00.000000' WHERE id = '{job_id}'")
+    service.query(f"UPDATE jobs SET status = 'queued' WHERE id = '{job_id}'")
     assert service.ended(job_id)["attempt"] == 2
-    eventually(lambda: service.query("SELECT * FROM kombu_message", "broker.sqlite") == [])
+    eventually(lambda: service.query("SELECT * FROM kombu_message", "broker_url") == [])
 
 
 @pytest.mark.parametrize("algorithm", ["actor_critic", "dagger", "ppo", "reinforce", "sac", "value_iteration", "vpg"])

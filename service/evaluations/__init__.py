@@ -1,0 +1,1 @@
+"""Evaluations: candidates that play the same episodes."""
