@@ -12,7 +12,7 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from rl.envs import aliased, atari
+from rl.envs import aliased, atari, physics
 from rl.errors import EnvironmentFaultError, InvalidInputError, brief, cause, suggestion
 
 aliased.register()
@@ -61,6 +61,7 @@ def find(env_id: str, modules: Sequence[str]) -> EnvSpec:
 
 def make(spec: EnvSpec, params: dict[str, Any], max_episode_steps: int | None = None) -> Env:
     try:
+        physics.prepare(spec)
         _check_params(spec, params)
         configured = dataclasses.replace(spec, kwargs=spec.kwargs | params, order_enforce=False)
         return gymnasium.make(configured, max_episode_steps=max_episode_steps, disable_env_checker=True)
