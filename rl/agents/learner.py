@@ -87,9 +87,9 @@ class Learner(Agent):
         self._absorb(ROWS_PER_ITERATION)
         return logged
 
-    def act_and_replay(self, act: Callable[[], Outputs], update: Callable[[], Outputs]) -> Outputs:
-        """The iteration of every agent that has `ReplayParams`."""
-        updates_per_row = Fraction(float(self.params.updates_per_step)) * self.experience.copies
+    def act_and_replay(self, act: Callable[[], Outputs], update: Callable[[], Outputs], worth: int = 1) -> Outputs:
+        """The iteration of an agent that has `ReplayParams`. One `update` is `worth` that many gradient steps."""
+        updates_per_row = Fraction(float(self.params.updates_per_step)) * self.experience.copies / worth
         return self.act_and_update(act, update, updates_per_row, int(self.params.warmup_steps))
 
     def _absorb(self, rows: int) -> None:

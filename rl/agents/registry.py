@@ -2,25 +2,39 @@
 
 import torch
 
+from rl.agents.ac_er import ACER
 from rl.agents.actor_critic import ActorCritic
 from rl.agents.base import Agent
 from rl.agents.dagger import DAgger
+from rl.agents.dpg import DPG
 from rl.agents.dqn import DQN
+from rl.agents.dvg import DVG
 from rl.agents.ppo import PPO
 from rl.agents.reinforce import Reinforce
 from rl.agents.sac import SAC
+from rl.agents.svg0 import SVG0
+from rl.agents.svg1 import SVG1
+from rl.agents.svg_inf import SVGInf
+from rl.agents.td3 import TD3
 from rl.agents.value_iteration import ValueIteration
 from rl.agents.vpg import VPG
 from rl.catalog.plan import Plan
 from rl.runtime.spaces import Spaces
 
 AGENTS: dict[str, type[Agent]] = {
+    "ac_er": ACER,
     "actor_critic": ActorCritic,
     "dagger": DAgger,
+    "dpg": DPG,
     "dqn": DQN,
+    "dvg": DVG,
     "ppo": PPO,
     "reinforce": Reinforce,
     "sac": SAC,
+    "svg0": SVG0,
+    "svg1": SVG1,
+    "svg_inf": SVGInf,
+    "td3": TD3,
     "value_iteration": ValueIteration,
     "vpg": VPG,
 }

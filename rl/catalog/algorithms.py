@@ -3,12 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from rl.catalog import params
+from rl.catalog import continuous_params, params
 from rl.envs.description import Description
 from rl.runtime.manifest import Kind
 from rl.runtime.spaces import Box, Discrete
 
 _ANY_ACTIONS = "Discrete, MultiDiscrete, MultiBinary or Box actions"
+_BOUNDED_ACTIONS = "Box actions with finite bounds"
+_BOUNDED_ACTIONS_NO_IMAGES = f"{_BOUNDED_ACTIONS}, and observations without images"
+
+
+def _has_bounded_actions(env: Description) -> bool:
+    return isinstance(env.spaces.action, Box) and env.spaces.action.is_bounded
+
+
+def _can_be_modelled(env: Description) -> bool:
+    return _has_bounded_actions(env) and not env.spaces.has_images
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,9 +62,45 @@ ALGORITHMS = {
         Algorithm(
             name="sac",
             summary="Soft actor-critic: learns a stochastic policy and two critics from replayed experience.",
-            params=params.SACParams,
-            needs="Box actions with finite bounds",
-            fits=lambda env: isinstance(env.spaces.action, Box) and env.spaces.action.is_bounded,
+            params=continuous_params.SACParams,
+            needs=_BOUNDED_ACTIONS,
+            fits=_has_bounded_actions,
+            steps=100_000,
+            episodes_between_checks=4,
+        ),
+        Algorithm(
+            name="td3",
+            summary="Twin delayed DPG: a deterministic policy that climbs the lower of two critics.",
+            params=continuous_params.TD3Params,
+            needs=_BOUNDED_ACTIONS,
+            fits=_has_bounded_actions,
+            steps=100_000,
+            episodes_between_checks=4,
+        ),
+        Algorithm(
+            name="svg0",
+            summary="Stochastic value gradients without a model: a stochastic policy climbs a learned Q.",
+            params=continuous_params.SVG0Params,
+            needs=_BOUNDED_ACTIONS,
+            fits=_has_bounded_actions,
+            steps=100_000,
+            episodes_between_checks=4,
+        ),
+        Algorithm(
+            name="svg1",
+            summary="Stochastic value gradients through one step of a learned model, and then a learned V.",
+            params=continuous_params.SVG1Params,
+            needs=_BOUNDED_ACTIONS_NO_IMAGES,
+            fits=_can_be_modelled,
+            steps=100_000,
+            episodes_between_checks=4,
+        ),
+        Algorithm(
+            name="dpg",
+            summary="The deterministic policy gradient: a deterministic policy climbs a learned Q.",
+            params=continuous_params.DPGParams,
+            needs=_BOUNDED_ACTIONS,
+            fits=_has_bounded_actions,
             steps=100_000,
             episodes_between_checks=4,
         ),
@@ -62,6 +108,33 @@ ALGORITHMS = {
             name="ppo",
             summary="Proximal policy optimisation: improves a stochastic policy in small steps on fresh experience.",
             params=params.PPOParams,
+        ),
+        Algorithm(
+            name="dvg",
+            summary="Deterministic value gradients, along trajectories that a learned model imagines.",
+            params=continuous_params.DVGParams,
+            needs=_BOUNDED_ACTIONS_NO_IMAGES,
+            fits=_can_be_modelled,
+            steps=200_000,
+            episodes_between_checks=10,
+        ),
+        Algorithm(
+            name="svg_inf",
+            summary="Stochastic value gradients back along whole real episodes, with a learned model and no critic.",
+            params=continuous_params.SVGInfParams,
+            needs=_BOUNDED_ACTIONS_NO_IMAGES,
+            fits=_can_be_modelled,
+            steps=200_000,
+            episodes_between_checks=10,
+        ),
+        Algorithm(
+            name="ac_er",
+            summary="A likelihood-ratio actor-critic that replays experience under importance weights.",
+            params=continuous_params.ACERParams,
+            needs=_BOUNDED_ACTIONS,
+            fits=_has_bounded_actions,
+            steps=200_000,
+            episodes_between_checks=10,
         ),
         Algorithm(
             name="actor_critic",

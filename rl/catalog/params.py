@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from rl.catalog import limits
 from rl.catalog.strict import Strict, whole
+from rl.runtime.spaces import Spaces
 
 ROWS_PER_ITERATION = 64
 
@@ -37,8 +38,13 @@ Tau = Annotated[
 class Params(Strict):
     def structure(self) -> dict[str, object]:
         """The parameters that shape networks, buffers or control flow. The others are just numbers in formulas."""
-        counters = {"warmup_steps", "exploration_steps", "expert_steps", "epochs"}
+        counters = {"warmup_steps", "exploration_steps", "expert_steps", "epochs", "policy_delay", "policy_updates"}
         return {name: value for name, value in self if not isinstance(value, float) and name not in counters}
+
+    @classmethod
+    def defaults_for(cls, spaces: Spaces, episode_steps: int) -> dict[str, Any]:
+        """The defaults that depend on what the environment is like."""
+        return cls.for_images(episode_steps) if spaces.has_images else {}
 
     @classmethod
     def for_images(cls, episode_steps: int) -> dict[str, Any]:
@@ -193,22 +199,6 @@ class DQNParams(ReplayParams):
     def for_images(cls, episode_steps: int) -> dict[str, Any]:
         exploring = {"exploration_steps": min(max(10 * episode_steps, 5000), 50_000), "final_epsilon": 0.03}
         return super().for_images(episode_steps) | exploring | {"gamma": 0.99, "tau": 0.01, "critic_hidden": [128]}
-
-
-class SACParams(ReplayParams):
-    """Parameters of `sac`."""
-
-    learning_rate: LearningRate = 3e-3
-    updates_per_step: UpdatesPerStep = 0.5
-    gamma: Gamma = 0.99
-    policy_hidden: PolicyHidden = [64, 64]
-    critic_hidden: CriticHidden = [64, 64]
-    n_steps: NSteps = 3
-    tau: Tau = 0.02
-    initial_temperature: Positive = 0.01
-    """The entropy bonus's first weight, relative to normalised rewards. It is then learned."""
-    target_entropy: Annotated[float, Field(ge=-100, le=100)] = -1.0
-    """The entropy, per action dimension, that the temperature steers towards."""
 
 
 class DAggerParams(ReplayParams):

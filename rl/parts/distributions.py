@@ -72,6 +72,13 @@ class Point:
     def mode(self) -> Tensor:
         return self.action
 
+    def perturbed(self, noise: Tensor) -> Tensor:
+        """With noise added after squashing, where it moves even an action at a bound. All elements must be squashed."""
+        return (self.action.tanh() + noise).clamp(-0.999, 0.999).atanh()
+
+    def saturation(self) -> Tensor:
+        return self.action.square().sum(-1)
+
     def squared_error(self, other: Tensor) -> Tensor:
         """After squashing, where an action at a bound would otherwise outweigh all the rest."""
         return torch.where(self.is_squashed, self.action.tanh() - other.tanh(), self.action - other).square().sum(-1)

@@ -28,6 +28,18 @@ class Transitions:
     acted: Tensor
 
 
+@dataclass
+class Batch:
+    """Transitions as networks see them: encoded, and in the reward unit. With a gamma of 1, `discount` is survival."""
+
+    state: Tensor
+    action: Tensor
+    reward: Tensor
+    discount: Tensor
+    next_state: Tensor
+    acted: Tensor
+
+
 def mean_over(acted: Tensor, values: Tensor) -> Tensor:
     """The mean of `values` over the slots that hold a real step."""
     return torch.where(acted, values, 0.0).sum() / acted.sum().clamp(min=1)
@@ -75,9 +87,18 @@ class Experience(nn.Module):
         """[rows, copies] The same without the head row."""
         return self.latest(rows).view(rows + 1, self.copies)[:-1]
 
-    def pick(self, uniform: Tensor) -> Tensor:
-        """A completed slot for each number in [0, 1)."""
-        rows = self.head.clamp(max=self._usable_rows)
+    def later(self, slots: Tensor, rows: Tensor) -> Tensor:
+        """The same copies' slots that many rows on, whether or not their episodes last so long."""
+        return self._wrap(slots + rows.cpu() * self.copies)
+
+    def acted_slots(self, *, only_first: bool) -> Array:
+        """Every slot that holds a step, or only those that hold the first stored one of an episode."""
+        acted = self.arrays["acted"][: int(self.head) + 1]
+        return np.flatnonzero(acted & ~np.roll(acted, 1, axis=0) if only_first else acted)
+
+    def pick(self, uniform: Tensor, within: int | None = None) -> Tensor:
+        """A completed slot for each number in [0, 1): from all rows, or from `within` the latest so many."""
+        rows = self.head.clamp(max=min(within or self._usable_rows, self._usable_rows))
         return self._wrap((self.head - rows) * self.copies + (uniform * rows * self.copies).long())
 
     def transitions(self, slots: Tensor, gamma: Tensor | float, n_steps: int) -> Transitions:

@@ -15,13 +15,19 @@ Network = TypeVar("Network", bound=nn.Module)
 
 
 def mlp(
-    inputs: int, hidden: Sequence[int], outputs: int, *, layer_norm: bool = False, output_scale: float = 1.0
+    inputs: int,
+    hidden: Sequence[int],
+    outputs: int,
+    *,
+    layer_norm: bool = False,
+    activation: type[nn.Module] = nn.ReLU,
+    output_scale: float = 1.0,
 ) -> nn.Sequential:
     """Layer normalisation keeps bootstrapped values from running away. A small `output_scale` starts a policy flat."""
     widths = [inputs, *hidden]
     layers: list[nn.Module] = []
     for before, after in itertools.pairwise(widths):
-        layers += [nn.Linear(before, after), *([nn.LayerNorm(after)] if layer_norm else []), nn.ReLU()]
+        layers += [nn.Linear(before, after), *([nn.LayerNorm(after)] if layer_norm else []), activation()]
     last = nn.Linear(widths[-1], outputs)
     with torch.no_grad():
         last.weight *= output_scale

@@ -1,10 +1,21 @@
 """Adam (Kingma and Ba 2015), with all its state in tensors so that a whole update can be traced."""
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor, nn
 
 BETAS = (0.9, 0.999)
 EPSILON = 1e-8
+
+
+def flat(parts: Iterable[Tensor]) -> Tensor:
+    return torch.cat([part.flatten() for part in parts])
+
+
+def clipped(gradient: Tensor, max_norm: Tensor | float) -> Tensor:
+    """Each vector along the last axis, scaled down if it is longer than `max_norm`."""
+    return gradient * (max_norm / (gradient.square().sum(-1, keepdim=True).sqrt() + EPSILON)).clamp(max=1)
 
 
 class Adam(nn.Module):
@@ -24,16 +35,19 @@ class Adam(nn.Module):
 
     def minimise(self, loss: Tensor, rate: Tensor | float, max_norm: Tensor | float | None = None) -> None:
         """One step down the gradient of `loss`. No other network's gradient is computed."""
+        self.descend(flat(torch.autograd.grad(loss, list(self._weights()))), rate, max_norm)
+
+    @torch.no_grad()
+    def descend(self, gradient: Tensor, rate: Tensor | float, max_norm: Tensor | float | None = None) -> None:
+        """One step down a `flat` gradient."""
         weights = list(self._weights())
-        gradient = torch.cat([part.flatten() for part in torch.autograd.grad(loss, weights)])
-        with torch.no_grad():
-            if max_norm is not None:
-                gradient = gradient * (max_norm / (gradient.norm() + EPSILON)).clamp(max=1)
-            self.steps += 1
-            self.mean.lerp_(gradient, 1 - BETAS[0])
-            self.mean_square.lerp_(gradient.square(), 1 - BETAS[1])
-            step_size = rate / (1 - BETAS[0] ** self.steps)
-            spread = (self.mean_square / (1 - BETAS[1] ** self.steps)).sqrt() + EPSILON
-            changes = (step_size * self.mean / spread).split([weight.numel() for weight in weights])
-            for weight, change in zip(weights, changes, strict=True):
-                weight.sub_(change.view_as(weight))
+        if max_norm is not None:
+            gradient = clipped(gradient, max_norm)
+        self.steps += 1
+        self.mean.lerp_(gradient, 1 - BETAS[0])
+        self.mean_square.lerp_(gradient.square(), 1 - BETAS[1])
+        step_size = rate / (1 - BETAS[0] ** self.steps)
+        spread = (self.mean_square / (1 - BETAS[1] ** self.steps)).sqrt() + EPSILON
+        changes = (step_size * self.mean / spread).split([weight.numel() for weight in weights])
+        for weight, change in zip(weights, changes, strict=True):
+            weight.sub_(change.view_as(weight))

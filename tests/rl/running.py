@@ -21,12 +21,19 @@ from rl.training import Host, train
 
 # Each algorithm, with an action space of `tests.envs` that suits it. A new one must be added, or a test fails.
 CONTRACT = {
+    "ac_er": "box64",
     "actor_critic": "discrete",
     "dagger": "discrete",
+    "dpg": "box64",
     "dqn": "discrete",
+    "dvg": "box64",
     "ppo": "discrete",
     "reinforce": "discrete",
     "sac": "box64",
+    "svg0": "box64",
+    "svg1": "box64",
+    "svg_inf": "box64",
+    "td3": "box64",
     "value_iteration": "discrete",
     "vpg": "discrete",
 }

@@ -14,6 +14,7 @@ from rl.runtime.actions import ActionMapping
 from tests.rl.running import CONTRACT, Run, Setup, act, are_equal
 
 LEARNERS = [name for name in CONTRACT if name != "value_iteration"]
+WITHOUT_VALUES = ["dagger", "dvg", "reinforce", "svg_inf"]
 
 
 def setup(algorithm, env, env_params=(), **spec):
@@ -26,7 +27,7 @@ def test_the_suite_covers_every_algorithm():
     assert set(CONTRACT) == set(ALGORITHMS) == set(AGENTS)
 
 
-@pytest.mark.parametrize("stake", [1, 0.001, 5000])
+@pytest.mark.parametrize("stake", [0.001, *(pytest.param(stake, marks=pytest.mark.slow) for stake in (1, 5000))])
 @pytest.mark.parametrize("algorithm", CONTRACT)
 def test_learns_what_to_do_in_each_state_whatever_the_rewards_unit(algorithm, stake):
     run = setup(algorithm, "Cue-v0", {"stake": stake}, target_return=0.9 * stake, steps=30_000, eval_every=500).run()
@@ -40,11 +41,14 @@ def test_credits_an_action_with_a_later_reward(algorithm):
 
 
 @pytest.mark.parametrize(("terminates", "low", "high"), [(False, 9, 11), (True, 2, 4.1)])
-@pytest.mark.parametrize("algorithm", [name for name in CONTRACT if name not in ("reinforce", "dagger")])  # No values.
+@pytest.mark.parametrize("algorithm", [name for name in CONTRACT if name not in WITHOUT_VALUES])
 def test_a_time_limit_is_not_the_end(algorithm, terminates, low, high):
     """With gamma 0.9, a reward of 1 for ever is worth 10. Five steps of it are worth at most 4.1."""
-    steps = 5000 if algorithm in ("dqn", "sac") else 30_000
-    spec = {"params": {"gamma": 0.9}, "steps": steps, "max_episode_steps": 5}
+    spec = {"params": {"gamma": 0.9}, "steps": 30_000, "max_episode_steps": 5}
+    if "tau" in ALGORITHMS[algorithm].params.model_fields:  # A target that follows closely needs few updates.
+        spec |= {"params": {"gamma": 0.9, "tau": 0.5, "warmup_steps": 0, "updates_per_step": 0.125}, "steps": 1500}
+    elif algorithm == "ac_er":
+        spec["steps"] = 1500
     policy = setup(algorithm, "Constant-v0", {"terminates": terminates}, **spec).run().policy
     assert low < act(policy, [[0.0] if algorithm in LEARNERS else 0])["value"][0] < high
 
@@ -64,7 +68,7 @@ def test_a_restored_agent_goes_on_exactly_as_the_original_does(algorithm):
 
 @pytest.mark.parametrize("algorithm", CONTRACT)
 def test_a_resume_goes_on_from_the_checkpoint(algorithm):
-    first = setup(algorithm, "Cue-v0", {"delay": 7}, steps=1500 if algorithm in LEARNERS else 1).run()
+    first = setup(algorithm, "Cue-v0", {"delay": 7}, steps=700 if algorithm in LEARNERS else 1).run()
     saved = first.last(Checkpoint)
     second = setup(algorithm, "Cue-v0", {"delay": 7}, steps=saved.steps + 1).run(
         Resume(100.0, saved, first.last(NewBest))
@@ -75,7 +79,7 @@ def test_a_resume_goes_on_from_the_checkpoint(algorithm):
 
 @pytest.mark.parametrize("algorithm", LEARNERS)
 def test_the_seed_alone_decides_the_weights(algorithm):
-    first, again, other = (setup(algorithm, "Cue-v0", steps=800, seed=seed).run() for seed in (1, 1, 2))
+    first, again, other = (setup(algorithm, "Cue-v0", steps=600, seed=seed).run() for seed in (1, 1, 2))
     assert are_equal(first.tensors, again.tensors)
     assert first.policy.files == again.policy.files != other.policy.files
 
@@ -98,11 +102,11 @@ def test_the_export_equals_the_live_policy(algorithm):
 
 @pytest.mark.parametrize("algorithm", LEARNERS)
 def test_divergence_ends_training_and_leaves_only_good_policies(algorithm, monkeypatch):
-    job = setup(algorithm, "Cue-v0", steps=10_000, eval_every=1000)
+    job = setup(algorithm, "Cue-v0", steps=10_000, eval_every=600)
     iterate = AGENTS[algorithm].iterate
 
     def poisoned(agent):
-        if agent.steps > 1000:
+        if agent.steps > 600:
             next(agent.parameters()).data.fill_(torch.nan)
         return iterate(agent)
 

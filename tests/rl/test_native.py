@@ -6,6 +6,8 @@ import pytest
 import torch
 
 from rl import checkpoint
+from rl.agents.dvg import DVG
+from rl.agents.trajectory import TrajectoryLearner
 from rl.engine import NativeSteps
 from rl.events import Checkpoint, Progress
 from rl.parts import cache
@@ -20,6 +22,7 @@ HARDER_SPACES = [
     ("actor_critic", "CartPole-v1", {}),
     ("dagger", "Tightrope-v0", {}),
     ("dqn", "ALE/Pong-v5", {}),
+    *((algorithm, "Pendulum-v1", {}) for algorithm in ("ac_er", "dvg", "svg1", "svg_inf", "td3")),
 ]
 
 
@@ -30,13 +33,22 @@ def go_native(agent):
     assert steps.engine == "native"
 
 
+def update(agent):
+    """Each of an agent's learning steps, at least once."""
+    if not isinstance(agent, TrajectoryLearner):
+        return agent.update()
+    if isinstance(agent, DVG):
+        agent.imagine(agent.imagined.states[0].clone())
+    return agent.fit_model() | agent.ascend(10)
+
+
 def assert_same_updates(job):
     eager, native = job.trained_agent(4), job.trained_agent(4)
     before = checkpoint.save(eager, {})
     go_native(native)
     for _ in range(5):
         torch.testing.assert_close(native.act(), eager.act(), atol=1e-4, rtol=1e-4)
-        torch.testing.assert_close(native.update(), eager.update(), atol=1e-4, rtol=1e-3)
+        torch.testing.assert_close(update(native), update(eager), atol=1e-4, rtol=1e-3)
     torch.testing.assert_close(tensors_of(native), tensors_of(eager), atol=5e-5, rtol=1e-3)
     assert checkpoint.save(eager, {})[checkpoint.TENSORS_FILE] != before[checkpoint.TENSORS_FILE]
 

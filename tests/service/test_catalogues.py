@@ -18,7 +18,7 @@ def test_an_environment_shows_its_spaces_and_the_algorithms_that_fit(service):
     pendulum = service.call("GET", "/v1/environments/Pendulum-v1")
     assert pendulum["action_space"] == {"type": "Box", "shape": [1], "dtype": "float32", "low": -2, "high": 2}
     assert (pendulum["algorithms"], pendulum["max_episode_steps"]) == (
-        ["sac", "ppo", "actor_critic", "vpg", "reinforce"],
+        ["sac", "td3", "svg0", "svg1", "dpg", "ppo", "dvg", "svg_inf", "ac_er", "actor_critic", "vpg", "reinforce"],
         200,
     )
     assert len(pendulum["example_observation"]) == 3

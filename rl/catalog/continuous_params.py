@@ -1,0 +1,181 @@
+"""The parameters of the value gradients and their kin: the algorithms that need Box actions."""
+
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from rl.catalog import limits
+from rl.catalog.params import (
+    BatchSize,
+    CriticHidden,
+    EntropyWeight,
+    EnvCopies,
+    Fraction,
+    Gamma,
+    Layers,
+    LearningRate,
+    NSteps,
+    PolicyHidden,
+    Positive,
+    ReplayParams,
+    Tau,
+    UpdatesPerStep,
+)
+
+ModelHidden = Annotated[Layers, Field(description="Widths of the hidden layers of the learned model.")]
+ModelLearningRate = Annotated[LearningRate, Field(description="Adam's step size for the model.")]
+PolicyLearningRate = Annotated[LearningRate, Field(description="Adam's step size for the policy.")]
+Replay = Annotated[bool, Field(description="Improve the policy on all stored steps, and not only on the latest batch.")]
+TwinCritics = Annotated[bool, Field(description="Learn two critics, and trust the lower.")]
+PolicyDelay = Annotated[int, Field(ge=1, le=100, description="Gradient steps of the critic for each of the policy.")]
+HasEntropyBonus = Annotated[bool, Field(description="Reward the policy for staying random.")]
+Temperature = Annotated[
+    Positive, Field(description="The entropy bonus's first weight, relative to normalised rewards. It is then learned.")
+]
+TargetEntropy = Annotated[
+    float, Field(ge=-100, le=100, description="The entropy, per action dimension, that the temperature steers towards.")
+]
+ExplorationNoise = Annotated[
+    Fraction, Field(description="Standard deviation of the noise on training's actions, in halves of their range.")
+]
+TargetNoise = Annotated[
+    Fraction, Field(description="Standard deviation of the noise that smooths Q's targets, in halves of the range.")
+]
+SaturationPenalty = Annotated[
+    Fraction, Field(description="Cost of an action's square before squashing. Far out, tanh passes no gradient.")
+]
+MaxWeight = Annotated[Positive, Field(description="Importance weights, pi_now / pi_then, are cut off here.")]
+
+
+class ContinuousParams(ReplayParams):
+    learning_rate: LearningRate = 3e-3
+    updates_per_step: UpdatesPerStep = 0.5
+    gamma: Gamma = 0.99
+    policy_hidden: PolicyHidden = [64, 64]
+
+
+class ActionValueParams(ContinuousParams):
+    critic_hidden: CriticHidden = [64, 64]
+    n_steps: NSteps = 3
+    tau: Tau = 0.02
+    policy_delay: PolicyDelay = 1
+
+
+class SACParams(ActionValueParams):
+    """Parameters of `sac`."""
+
+    replay: ClassVar = True
+    twin_critics: ClassVar = True
+    entropy_bonus: ClassVar = True
+    initial_temperature: Temperature = 0.01
+    target_entropy: TargetEntropy = -1.0
+
+
+class SVG0Params(ActionValueParams):
+    """Parameters of `svg0`. With `entropy_bonus` off and `n_steps` at 1, it is the paper's algorithm."""
+
+    replay: Replay = True
+    twin_critics: TwinCritics = False
+    entropy_bonus: HasEntropyBonus = True
+    initial_temperature: Temperature = 0.01
+    target_entropy: TargetEntropy = -1.0
+
+
+class DPGParams(ActionValueParams):
+    """Parameters of `dpg`. With `saturation_penalty` at 0 and `n_steps` at 1, it is the paper's algorithm."""
+
+    exploration_noise: ExplorationNoise = 0.2
+    saturation_penalty: SaturationPenalty = 1e-4
+    twin_critics: TwinCritics = False
+    target_noise: TargetNoise = 0.0
+
+
+class TD3Params(DPGParams):
+    """Parameters of `td3`."""
+
+    twin_critics: TwinCritics = True
+    target_noise: TargetNoise = 0.2
+    policy_delay: PolicyDelay = 2
+
+
+class SVG1Params(ContinuousParams):
+    """Parameters of `svg1`. With `fresh_actions`, `entropy_bonus` and `twin_critics` off, it is the paper's."""
+
+    policy_learning_rate: PolicyLearningRate = 1e-3
+    model_learning_rate: ModelLearningRate = 3e-3
+    critic_hidden: CriticHidden = [64, 64]
+    model_hidden: ModelHidden = [64, 64]
+    tau: Tau = 0.05
+    replay: Replay = True
+    fresh_actions: bool = True
+    """Ask the model how a stored step would have gone under the present policy, instead of weighting that step."""
+    max_weight: MaxWeight = 5.0
+    twin_critics: TwinCritics = False
+    entropy_bonus: HasEntropyBonus = True
+    initial_temperature: Temperature = 0.01
+    target_entropy: TargetEntropy = -1.0
+
+
+class TrajectoryParams(ContinuousParams):
+    learning_rate: PolicyLearningRate = 3e-3
+    updates_per_step: Annotated[UpdatesPerStep, Field(description="The model's gradient steps for each real step.")] = (
+        0.1
+    )
+    gamma: Gamma = 0.98
+    model_learning_rate: ModelLearningRate = 3e-3
+    model_hidden: ModelHidden = [64, 64]
+    max_gradient_norm: Positive = 1.0
+    """Longer gradients of the policy are scaled down to this length."""
+    max_state_gradient: Positive = 3.0
+    """Likewise for v_s, at each step back. Where the dynamics are unstable it would grow without bound."""
+    discount_later_steps: bool = False
+    """Weigh step t's share of the gradient by gamma^t. That is exact, but learns little about late states."""
+
+
+class SVGInfParams(TrajectoryParams):
+    """Parameters of `svg_inf`."""
+
+    env_copies: Annotated[EnvCopies, Field(description="Episodes behind each gradient step, one in each copy.")] = 4
+
+    def stored_rows(self, episode_steps: int) -> int:
+        return max(super().stored_rows(episode_steps), episode_steps + 1)
+
+    def largest_batch(self, episode_steps: int) -> int:
+        return max(self.batch_size, episode_steps * self.env_copies)
+
+
+class DVGParams(TrajectoryParams):
+    """Parameters of `dvg`."""
+
+    exploration_noise: ExplorationNoise = 0.3
+    saturation_penalty: SaturationPenalty = 1e-4
+    horizon: Annotated[int, Field(ge=1, le=10_000)] = 40
+    """Steps in each imagined trajectory."""
+    trajectories: Annotated[int, Field(ge=1, le=limits.MAX_BATCH_SIZE)] = 32
+    """Imagined trajectories behind each gradient step of the policy."""
+    start_anywhere: bool = True
+    """Imagine from any stored state, and not only from those that began an episode."""
+    policy_updates: Annotated[int, Field(ge=1, le=1000)] = 4
+    """Gradient steps of the policy for every 64 steps of each copy."""
+
+    def largest_batch(self, episode_steps: int) -> int:
+        return max(super().largest_batch(episode_steps), self.horizon * self.trajectories)
+
+
+class ACERParams(ContinuousParams):
+    """Parameters of `ac_er`."""
+
+    policy_learning_rate: PolicyLearningRate = 3e-4
+    updates_per_step: UpdatesPerStep = 0.125
+    gamma: Gamma = 0.98
+    batch_size: BatchSize = 64
+    critic_hidden: CriticHidden = [64, 64]
+    trace_lambda: Fraction = 0.9
+    """The chance that a trace goes on for one more step."""
+    longest_trace: Annotated[int, Field(ge=1, le=256)] = 16
+    """Traces are cut off after this many steps."""
+    max_weight: MaxWeight = 3.0
+    entropy_weight: EntropyWeight = 0.003
+
+    def largest_batch(self, episode_steps: int) -> int:
+        return max(super().largest_batch(episode_steps), (self.longest_trace + 1) * self.batch_size)
