@@ -19,8 +19,12 @@ def parse(content: bytes | str, source: str) -> Any:
     try:
         return YAML(typ="safe", pure=True).load(content)
     except MarkedYAMLError as error:
-        place = f"line {error.problem_mark.line + 1}, column {error.problem_mark.column + 1}"
-        raise ClientError(f"{source}, {place}: expected YAML or JSON; {error.problem}.") from None
+        mark = error.problem_mark
+        lines = mark.buffer.split("\n")
+        # Text from a web page may have one where YAML needs a space, and the parser then stumbles only later.
+        hints = [f" Line {number} has a no-break space." for number, line in enumerate(lines, 1) if "\xa0" in line]
+        place = f"{source}, line {mark.line + 1}, column {mark.column + 1}"
+        raise ClientError(f"{place}: expected YAML or JSON; {error.problem}.{''.join(hints[:1])}") from None
     except (YAMLError, ValueError, TypeError, RecursionError) as error:
         raise ClientError(f"{source}: expected YAML or JSON, in UTF-8; {str(error).splitlines()[0]}.") from None
 

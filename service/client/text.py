@@ -63,7 +63,7 @@ def job(job: Any) -> list[str]:
     return [
         f"{job['id']}{name} {_state(job)}{verdict}{verdict and ' its target of ' + number(spec['target_return'])}.",
         f"{spec['algorithm']} on {spec['env']}: {progress['steps']:,} steps in {duration(progress['seconds'])}.",
-        *filter(None, [job.get("waiting_reason")]),
+        *filter(None, [job["waiting_reason"]]),
     ]
 
 
@@ -128,7 +128,7 @@ def sweeps(items: list[Any]) -> list[str]:
 def sweep(sweep: Any) -> list[str]:
     rows = (
         [
-            *(str(rank), number(result["mean_return"]), _interval(result["ci95"])),
+            *(str(rank), number(result["mean_return"]), _interval(result["ci95"]), _best_of(result["jobs"])),
             f"{sum(job['status'] == 'succeeded' for job in result['jobs'])} of {len(result['jobs'])}",
             " ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in result["settings"].items()),
         ]
@@ -138,7 +138,7 @@ def sweep(sweep: Any) -> list[str]:
     return [
         f"{sweep['id']} {_state(sweep)}.",
         "",
-        *table(["RANK", "RETURN", "95% INTERVAL", "SUCCEEDED", "SETTINGS"], rows),
+        *table(["RANK", "RETURN", "95% INTERVAL", "BEST JOB", "SUCCEEDED", "SETTINGS"], rows),
         *(f"{job['id']} failed: {job['error']}" for job in failed),
     ]
 
@@ -152,7 +152,7 @@ def evaluation(evaluation: Any) -> list[str]:
         ]
         for result in evaluation["results"] or []
     ]
-    header = ["CANDIDATE", "RETURN", "95% INTERVAL", "LESS THE FIRST", "95% INTERVAL"]
+    header = ["CANDIDATE", "RETURN", "95% INTERVAL", "VS THE FIRST", "95% INTERVAL"]
     return [f"{evaluation['id']} {_state(evaluation)}.", *(["", *table(header, rows)] if rows else [])]
 
 
@@ -166,6 +166,11 @@ def _revision(revision: Any) -> list[str]:
     canary = revision["canary"]
     share = f"{canary['policy_id']} ({number(100 * canary['share'])}%)" if canary else _NOTHING
     return [str(revision["revision"]), revision["policy_id"], share]
+
+
+def _best_of(jobs: list[Any]) -> str:
+    scored = [(job["mean_return"], job["id"]) for job in jobs if job["mean_return"] is not None]
+    return max(scored)[1] if scored else _NOTHING
 
 
 def _interval(ends: list[float] | None) -> str:

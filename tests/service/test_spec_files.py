@@ -30,6 +30,7 @@ def test_every_way_to_save_a_spec_reads_the_same(tmp_path, text, encoding, newli
         (b"env: a\n---\nenv: b", "another document"),
         (b"env: !!python/object/apply:os.getcwd []", "line 1, column 6"),
         (b"name: caf\xe9 au lait", "in UTF-8"),
+        ("env:\xa0CartPole-v1\nseed: 1".encode(), "Line 1 has a no-break space"),
         (b"env:CartPole-v1", "expected fields"),
         (b"", "got nothing"),
     ],

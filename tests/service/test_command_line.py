@@ -1,0 +1,187 @@
+"""The client's commands, as processes, against a real service."""
+
+import csv
+import json
+import os
+import pty
+import re
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from tests.processes import RLYARD, free_port
+
+QUICK = ["--algorithm", "ppo", "--steps", "1", "--engine", "eager"]
+ENDLESS = ["Constant-v0", "--max-seconds", "600", "--engine", "eager"]
+FAULTY = ["Faulty-v0", "--env-params.after", "3"]
+HOSTILE = '=1+1 \x1b]0;title\x07\x1b[2J\x9b31m\r\n\u202e[bold]<b>x</b> {task.id} "é'
+
+
+def start(service, *words, env=None, **options):
+    # A proxy that is set for other hosts must not be asked for this one.
+    settings = {"RLYARD_URL": service.url, "http_proxy": f"http://127.0.0.1:{free_port()}", "no_proxy": ""}
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    return subprocess.Popen([RLYARD, *words], env=os.environ | settings | (env or {}), **streams)
+
+
+def rlyard(service, *words, status=0, **options):
+    process = start(service, *words, **options)
+    printed, complaints = process.communicate(timeout=120)
+    assert process.returncode == status, printed + complaints
+    return printed, complaints
+
+
+def result(service, *words, **options):
+    return json.loads(rlyard(service, *words, "--json", **options)[0])
+
+
+def complaint(service, *words, **options):
+    """The one line that a failed command prints."""
+    printed, complaints = rlyard(service, *words, status=1, **options)
+    assert (printed, complaints.count("\n")) == ("", 1), complaints
+    return complaints
+
+
+def shell(command, **env):
+    return json.loads(subprocess.check_output(["sh", "-c", command], env=os.environ | env, timeout=60))
+
+
+@pytest.fixture(scope="module")
+def trained(service):
+    return [service.train(env="CartPole-v1", algorithm="ppo", steps=1, seed=seed) for seed in (0, 1)]
+
+
+def test_train_passes_any_field_and_ends_with_a_curl_that_works(service):
+    fields = ["--eval-episodes", "1e1", "--params.gamma=.5", "--params.policy-hidden", "[8, 8]", "--name", "007"]
+    words = ["train", *fields, "CartPole-v1", *QUICK, "--target-return", "-1e3", "--deploy", "from-the-command-line"]
+    printed, complaints = rlyard(service, *words, env={"FORCE_COLOR": "1"})
+    job = service.job(printed.split()[0])
+    spec, params = job["spec"], job["spec"]["params"]
+    assert (spec["eval_episodes"], spec["name"], spec["target_return"]) == (10, "007", -1000)
+    assert (params["gamma"], params["policy_hidden"]) == (0.5, [8, 8])
+    assert "/deployments/from-the-command-line/act" in printed
+    assert shell(printed.splitlines()[-1])["policy_id"] == job["policy_id"]
+    assert complaints == f"Following {job['id']}. Ctrl-C detaches.\n", "Piped output has no progress bar."
+    assert "\x1b" not in printed
+
+
+def test_a_missed_target_or_a_failure_is_a_non_zero_exit(service):
+    missed = result(service, "train", "CartPole-v1", *QUICK, "--target-return", "1e6", status=1)
+    assert (missed["status"], missed["reached_target"]) == ("succeeded", False)
+    words = ["train", *FAULTY, *QUICK, "--env-params.fault", "raises"]
+    assert "the valve is stuck" in rlyard(service, *words, status=1)[1].splitlines()[-1]
+
+
+def test_a_terminal_has_a_progress_bar_and_ctrl_c_detaches(service):
+    screen, terminal = pty.openpty()
+    settings = {"TERM": "xterm", "COLUMNS": "80"}
+    with start(
+        service, "train", *ENDLESS, "--name", HOSTILE, stdout=terminal, stderr=terminal, env=settings
+    ) as process:
+        os.close(terminal)
+        shown = b""
+        while not re.search(rb"return \d.* steps .* [1-9][\d,.]*/s .* \d:\d\d:\d\d left", shown):
+            shown += os.read(screen, 4096)
+        process.send_signal(signal.SIGINT)
+        with suppress(OSError):  # How a terminal says that it has been closed.
+            while True:
+                shown += os.read(screen, 4096)
+    os.close(screen)
+    assert process.returncode == 130
+    assert "━" in shown.decode()
+    assert b"\x1b]0;" not in shown
+    (job_id,) = re.findall(r"To cancel it: rlyard cancel (\w+)", shown.decode())
+    assert service.job(job_id)["status"] == "running"
+
+    rlyard(service, "cancel", job_id)
+    steps = result(service, "follow", job_id, status=1)["progress"]["steps"]
+    resumed = result(service, "resume", job_id, "--steps", str(steps + 10))
+    assert (resumed["status"], resumed["attempt"]) == ("succeeded", 2)
+
+
+def test_a_hostile_name_stays_text_in_the_terminal_and_the_csv(service, tmp_path):
+    printed, _ = rlyard(service, "train", "CartPole-v1", *QUICK, "--name", HOSTILE)
+    job_id = printed.split()[0]
+    escaped = r'=1+1 \x1b]0;title\x07\x1b[2J\x9b31m\r\n\u202e[bold]<b>x</b> {task.id} "é'
+    assert escaped in printed
+    _, row = rlyard(service, "jobs", "--limit", "1")[0].splitlines()
+    assert (row.split()[0], row.endswith(escaped)) == (job_id, True)
+    as_json, _ = rlyard(service, "show", job_id, "--json")
+    assert as_json.replace("\n", "").isprintable()
+    assert json.loads(as_json)["spec"]["name"] == HOSTILE
+
+    rlyard(service, "download", job_id, "metrics", cwd=tmp_path)
+    with (tmp_path / f"{job_id}.csv").open(newline="", encoding="utf-8-sig") as file:
+        (name,) = {row["name"] for row in csv.DictReader(file)}
+    assert name.startswith("'=1+1")
+
+
+def test_deploy_act_roll_back_and_download(service, trained, tmp_path):
+    first, second = (job["policy_id"] for job in trained)
+    rlyard(service, "deploy", "by-hand", trained[0]["id"], "--defaults.details", "true")
+    assert "probabilities" in result(service, "act", "by-hand", "[0, 0, 1e-3, 0]")["details"]
+    canary = result(service, "deploy", "by-hand", second, "--canary", "by-hand", "--share", "0.25")["canary"]
+    assert canary == {"policy_id": first, "share": 0.25}
+    assert re.search(rf"by-hand +2 +{second} +{first} \(25%\)", rlyard(service, "deployments")[0])
+    assert rlyard(service, "rollback", "by-hand")[0].startswith(f"by-hand serves {first}.")
+    assert "no earlier revision" in complaint(service, "rollback", "by-hand")
+
+    batch = [[0, 0, -1, 0], [0, 0, 1, 0]]
+    printed, _ = rlyard(service, "act", trained[1]["id"], "--observations", str(batch))
+    assert json.loads(printed) == service.act(second, observations=batch)["actions"]
+    rlyard(service, "download", "by-hand", "-o", tmp_path / "policy.onnx")
+    assert (tmp_path / "policy.onnx").read_bytes() == service.onnx(first)
+
+
+def test_evaluate_and_sweep_print_their_rankings(service, trained):
+    printed, _ = rlyard(service, "evaluate", trained[0]["id"], trained[1]["policy_id"], "--episodes", "4")
+    results = service.call("GET", f"/v1/evaluations/{printed.split()[0]}")["results"]
+    rows = [line.split() for line in printed.splitlines()[3:]]
+    assert [(row[0], float(row[1])) for row in rows] == [
+        (job["policy_id"], pytest.approx(each["mean_return"], rel=1e-3))
+        for job, each in zip(trained, results, strict=True)
+    ]
+
+    printed, _ = rlyard(service, "sweep", *FAULTY, *QUICK, "--grid", "env_params.fault=raises,none", "--seeds", "3,4")
+    assert re.search(r'\n1 .* 2 of 2 +env_params.fault="none"\n2 .* 0 of 2 .*"raises"\n.* the valve is stuck', printed)
+    sweep_id = printed.split()[0]
+    assert rlyard(service, "sweeps", "--limit", "1")[0].splitlines()[1].startswith(sweep_id)
+    jobs = result(service, "jobs", "--sweep", sweep_id, "--status", "succeeded")["items"]
+    assert {job["spec"]["seed"] for job in jobs} == {3, 4}
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["train", "CartPole-v1", "--stpes", "5"], "Did you mean 'steps'?"),
+        (["train", "CartPole-v1", "--steps", "many"], "steps: input should be a valid integer; got 'many'."),
+        (["train", "CartPole-v1", "--params.gamma", ".nan"], "params.gamma"),
+        (["train", "CartPole-v1", "--seed"], "--seed: expected a value"),
+        (["train", "-f", "absent.yaml"], "absent.yaml: No such file"),
+        (["follow", "nothing\x1b[2J"], "job"),
+        (["rollback", ".."], "expected an id or a deployment's name"),
+        (["jobs", "--url", "127.0.0.1:port"], "--url: expected an address"),
+    ],
+)
+def test_a_mistake_is_one_line(service, words, expected):
+    assert expected in complaint(service, *words)
+
+
+def test_a_service_that_is_down_or_wants_a_key_is_one_line(own_service):
+    assert f"no answer from {own_service.url}" in complaint(own_service, "train", "CartPole-v1")
+    own_service.environment["RLYARD_API_KEYS"] = "right-key"
+    own_service.up(command="api")
+    assert "needs a key. Set RLYARD_KEY" in complaint(own_service, "jobs")
+    refused = complaint(own_service, "train", "CartPole-v1", "--key", "wrong-key")
+    assert ("does not accept this key" in refused, "wrong-key" in refused) == (True, False)
+    assert result(own_service, "jobs", env={"RLYARD_KEY": "right-key"})["items"] == []
+
+
+def test_help_imports_nothing_slow():
+    printed = subprocess.run([sys.executable, "-X", "importtime", RLYARD, "--help"], capture_output=True, text=True)
+    imported = set(re.findall(r"\| +(\w+)$", printed.stderr, re.MULTILINE))
+    assert "typer" in imported
+    assert not imported & {"httpx", "ruamel", "numpy", "pydantic", "fastapi", "sqlalchemy", "torch"}
