@@ -60,6 +60,15 @@ def paused(processes: list[psutil.Process]) -> Iterator[None]:
             process.resume()
 
 
+def checks_of(client: httpx.Client, job: dict) -> Iterator[dict]:
+    """The points of a job's metrics at which its policy was scored."""
+    cursor = ""
+    while cursor is not None:
+        page = client.get(f"/v1/jobs/{job['id']}/metrics", params={"cursor": cursor, "limit": 1000}).json()
+        cursor = page["next"]
+        yield from (point for point in page["items"] if "eval_return" in point["values"])
+
+
 def started() -> list[psutil.Process]:
     """All that this process has started so far."""
     return psutil.Process().children(recursive=True)

@@ -19,6 +19,7 @@ from rl.envs.source import EnvSource
 from rl.errors import EnvironmentFaultError
 from rl.evaluation import MOST_COPIES, play
 from rl.intervals import Interval, ci95
+from rl.runtime.effort import AS_SCORED, Effort
 from rl.runtime.manifest import Manifest
 from rl.runtime.policy import Outputs, Policy, load_policy
 from rl.runtime.score import Score
@@ -119,8 +120,15 @@ class _Entered(Policy):
         self._policy, self._noise = load_policy(player.files), None if player.deterministic else noise
         super().__init__(self._policy.manifest, player.files)
 
-    def act(self, inputs: list[Array], random: np.random.Generator | None = None, *, details: bool = False) -> Outputs:
-        return self._policy.act(inputs, self._noise)
+    def act(
+        self,
+        inputs: list[Array],
+        random: np.random.Generator | None = None,
+        *,
+        details: bool = False,
+        effort: Effort = AS_SCORED,
+    ) -> Outputs:
+        return self._policy.act(inputs, self._noise, effort=effort)
 
 
 class _Expert(Policy):
@@ -128,5 +136,12 @@ class _Expert(Policy):
         super().__init__(manifest, {})
         self._copies = copies
 
-    def act(self, inputs: list[Array], random: np.random.Generator | None = None, *, details: bool = False) -> Outputs:
-        return {"action": self._copies.expert_actions()}
+    def act(
+        self,
+        inputs: list[Array],
+        random: np.random.Generator | None = None,
+        *,
+        details: bool = False,
+        effort: Effort = AS_SCORED,
+    ) -> Outputs:
+        return {"action": self._copies.expert_actions()[self._copies.running]}

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rl.envs.copies import Copies
+from rl.runtime.effort import Effort
 from rl.runtime.policy import Policy
 from rl.runtime.score import Score
 
@@ -21,17 +22,18 @@ def play(policy: Policy, copies: Copies, seeds: Sequence[int]) -> list[float]:
     waiting = list(enumerate(seeds))[::-1]
     playing: dict[int, int] = {}  # From each busy copy to its episode.
     width = min(len(copies), len(seeds))
-    inputs = [batch[:width] for batch in copies.inputs]
+    effort = Effort(pulse=copies.pulse)
     while waiting or playing:
         for index in range(width) if waiting else ():
             if waiting and index not in playing:
                 playing[index], seed = waiting.pop()
                 copies.reset(index, seed)
         copies.check()
-        actions = copies.split(policy.act(inputs, random)["action"])
-        for index, episode in list(playing.items()):
-            reward, _, ended = copies.step(index, actions[index])
-            returns[episode] += reward
+        busy = copies.running
+        inputs = [batch[:width] if len(busy) == width else batch[busy] for batch in copies.inputs]
+        for index, action in zip(busy, copies.split(policy.act(inputs, random, effort=effort)["action"]), strict=True):
+            reward, _, ended = copies.step(index, action)
+            returns[playing[index]] += reward
             if ended:
                 del playing[index]
     return returns
@@ -60,7 +62,7 @@ class Judge:
         """Score a policy, and make it the best if it beats the best so far or is confirmed at the target.
 
         Scoring can cost more than learning does, so a policy plays a fifth of its episodes first, and
-        the rest only if those are promising. On the way to a target, the first policy is just a stopgap.
+        the rest only if those are promising. On the way to a target, one that misses it is just a stopgap.
         The job's last policy plays all, and wins a tie. One that `is_best` wins whatever it scores.
         """
         to_beat = self.best.score.mean_return if self.best and not is_best else -math.inf
@@ -72,8 +74,7 @@ class Judge:
             return statistics.fmean(returns) >= self._target
 
         returns = self._play(policy, math.ceil(self._episodes / 5))
-        is_stopgap = self.best is None and self._target < math.inf
-        if is_last or meets_target(returns) or (is_better(returns) and not is_stopgap):
+        if is_last or meets_target(returns) or (is_better(returns) and self._target == math.inf):
             returns += self._play(policy, self._episodes - len(returns))
         if policy.can_sample:
             policy, returns = self._choose_mode(policy, returns, training_returns)
@@ -82,6 +83,9 @@ class Judge:
             self.reached_target = meets_target(confirmation)
             returns += confirmation
         score = Score.of(returns)
+        # A stopgap's few episodes may have been lucky, so the job's last policy gets a fair match against it.
+        if is_last and not (is_best or self.reached_target) and self.best and self.best.score.episodes < self._episodes:
+            to_beat = statistics.fmean(self._play(self.best.policy, self._episodes))
         if self.reached_target or is_better(returns):
             self.best = Scored(policy, score)
         return score

@@ -8,8 +8,11 @@ from rl import Files
 from rl.catalog.plan import Plan
 from rl.envs.copies import opened
 from rl.envs.description import spaces_of, vocabulary_of
+from rl.envs.known_models import model_of
+from rl.envs.model import Model
 from rl.envs.registry import Env
 from rl.envs.source import EnvSource
+from rl.errors import EnvironmentFaultError
 from rl.runtime.policy import Policy, load_policy
 from rl.runtime.spaces import Spaces
 
@@ -21,6 +24,12 @@ class Task:
     expert: Policy | None = None
     vocabulary: Files = field(default_factory=dict)
     """A stored MDP's names, which its policies carry."""
+
+    def model(self) -> Model:
+        with opened(self.make_env) as env:
+            if model := model_of(env):
+                return model
+        raise EnvironmentFaultError("The environment no longer exposes its model.")
 
     @classmethod
     def open(cls, source: EnvSource, plan: Plan, expert: Files | None = None) -> Self:

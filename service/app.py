@@ -61,7 +61,7 @@ Each algorithm's parameters are under *Schemas*, below. If the service has keys,
 
 def create_app(backends: Backends, worker_is_ready: Callable[[], bool], is_stopping: Callable[[], bool]) -> ASGIApp:
     settings, catalog, serving = backends.settings, Catalog(backends), Serving(backends)
-    workload = Workload(settings.max_waiting_requests)
+    workload = Workload(settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

@@ -41,5 +41,7 @@ def get_metrics(backends: AppBackends) -> PlainTextResponse:
 @router.get("/v1/limits")
 async def get_limits(backends: AppBackends) -> dict[str, int | float]:
     """Every limit."""
-    settings = backends.settings.model_dump(include={"probe_seconds", "hang_seconds", "max_waiting_requests"})
+    settings = backends.settings.model_dump(
+        include={"probe_seconds", "hang_seconds", "max_waiting_requests", "search_processes", "max_waiting_searches"}
+    )
     return limits.all_limits() | settings

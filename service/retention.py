@@ -6,6 +6,7 @@ database would instead wipe the storage of a service that was started on the wro
 """
 
 import contextlib
+import secrets
 from datetime import datetime, timedelta
 
 from sqlalchemy import delete, select, update
@@ -16,7 +17,7 @@ from rl import Files
 from service.backends import Backends
 from service.database import Base, Serial, now
 from service.periodic import Periodic
-from service.storage import StorageError, StorageOutageError, folder_of, fresh_folder
+from service.storage import StorageError, StorageOutageError, folder_of
 
 _TIME_TO_RECORD = timedelta(hours=1)
 _MOST_FOLDERS_AT_ONCE = 1000
@@ -33,7 +34,7 @@ class LooseFolder(Base):
 
 def store(backends: Backends, parent: str, files: Files) -> list[str]:
     """Write files into a fresh folder. They stay only if `keep` is called with the keys that this returns."""
-    folder = fresh_folder(parent)
+    folder = f"{parent}/{secrets.token_hex(8)}"
     with backends.database.write() as session:
         session.add(LooseFolder(folder=folder, awaited_until=now(session) + _TIME_TO_RECORD))
     try:

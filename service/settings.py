@@ -29,6 +29,8 @@ class Settings(BaseSettings):
     api_keys: Keys = []
     act_keys: Keys = []
     max_waiting_requests: Annotated[int, Field(ge=1)] = 64
+    search_processes: Annotated[int, Field(ge=1, le=256)] = Field(default_factory=lambda: len(os.sched_getaffinity(0)))
+    max_waiting_searches: Annotated[int, Field(ge=0)] = 16
     data_dir: Path = Path("rlyard-data")
     database_url: str = ""
     broker_url: str = ""

@@ -7,7 +7,6 @@ import contextlib
 import errno
 import os
 import posixpath
-import secrets
 from collections.abc import Iterator
 from typing import Any
 
@@ -47,9 +46,6 @@ class Storage:
         with _explained():
             self._files.makedirs(self._root, exist_ok=True)
 
-    def put(self, folder: str, files: Files) -> list[str]:
-        return self.write(fresh_folder(folder), files)
-
     def write(self, folder: str, files: Files) -> list[str]:
         """Returns the files' keys."""
         with _explained():
@@ -74,10 +70,6 @@ class Storage:
                     raise MissingFileError(f"The file {key} is missing from storage.") from None
         return files
 
-    def discard(self, keys: list[str]) -> None:
-        if keys:
-            self.remove_folder(folder_of(keys))
-
     def remove_folder(self, folder: str) -> None:
         # Not `rm`, which takes brackets in the data directory's name for a pattern.
         with _explained(), contextlib.suppress(FileNotFoundError):
@@ -89,10 +81,6 @@ class Storage:
 
     def _path(self, key: str) -> str:
         return f"{self._root}/{key}"
-
-
-def fresh_folder(parent: str) -> str:
-    return f"{parent}/{secrets.token_hex(8)}"
 
 
 def folder_of(keys: list[str]) -> str:

@@ -54,9 +54,9 @@ def tuned(env: str, seed: int) -> tuple[BaseAlgorithm, int, int]:
             )
             return model, 2_000_000, 16_384
         case "HalfCheetah-v5":
-            from sbx import SAC as JaxSAC  # On this task SBX is the faster peer.
+            import sbx  # On this task SBX is the faster peer.
 
-            return JaxSAC(env=make_vec_env(env, 1, seed), learning_starts=10_000, **common), 1_000_000, 2000
+            return sbx.SAC(env=make_vec_env(env, 1, seed), learning_starts=10_000, **common), 1_000_000, 2000
     raise SystemExit(f"No tuned settings for {env}.")
 
 

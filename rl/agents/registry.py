@@ -1,5 +1,8 @@
 """Builds the agent that a plan names."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 
 from rl.agents.ac_er import ACER
@@ -9,6 +12,7 @@ from rl.agents.dagger import DAgger
 from rl.agents.dpg import DPG
 from rl.agents.dqn import DQN
 from rl.agents.dvg import DVG
+from rl.agents.mcts import MCTS
 from rl.agents.ppo import PPO
 from rl.agents.reinforce import Reinforce
 from rl.agents.sac import SAC
@@ -21,13 +25,22 @@ from rl.agents.vpg import VPG
 from rl.catalog.plan import Plan
 from rl.runtime.spaces import Spaces
 
-AGENTS: dict[str, type[Agent]] = {
+
+def _expert_iteration(params: Any, spaces: Spaces, plan: Plan) -> Agent:
+    from rl.agents.self_play import SelfPlay  # noqa: PLC0415 (an extra)
+
+    return SelfPlay(params, spaces, plan)
+
+
+AGENTS: dict[str, Callable[[Any, Spaces, Plan], Agent]] = {
     "ac_er": ACER,
     "actor_critic": ActorCritic,
     "dagger": DAgger,
     "dpg": DPG,
     "dqn": DQN,
     "dvg": DVG,
+    "expert_iteration": _expert_iteration,
+    "mcts": MCTS,
     "ppo": PPO,
     "reinforce": Reinforce,
     "sac": SAC,

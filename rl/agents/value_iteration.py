@@ -26,9 +26,7 @@ from torch import Tensor, nn
 from rl.agents.base import Agent, Outputs
 from rl.catalog.params import ValueIterationParams
 from rl.catalog.plan import Plan
-from rl.envs.copies import Copies, opened
-from rl.envs.known_models import model_of
-from rl.errors import EnvironmentFaultError
+from rl.envs.copies import Copies
 from rl.parts.bellman import Bellman, needs_discount
 from rl.runtime.arrays import pack
 from rl.runtime.manifest import TABLE_FILE, Manifest
@@ -54,10 +52,7 @@ class ValueIteration(Agent):
         self.is_converged = nn.Buffer(torch.tensor(False))
 
     def connect(self, task: Task, copies: Callable[[int], Copies], device: torch.device) -> None:
-        with opened(task.make_env) as env:
-            model = model_of(env)
-        if model is None:
-            raise EnvironmentFaultError("The environment no longer exposes its model.")
+        model = task.model()
         self._bellman = Bellman(model, self._settings.gamma)
         if self._settings.gamma == 1 and not self.steps:
             self.pairs.numpy()[:] = model.ways_to_end()

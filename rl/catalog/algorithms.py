@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from rl.catalog import continuous_params, params
+from rl.catalog import continuous_params, params, search_params
 from rl.envs.description import Description
 from rl.runtime.manifest import Kind
 from rl.runtime.spaces import Box, Discrete
@@ -27,7 +27,7 @@ class Algorithm:
     summary: str
     params: type[params.Params]
     needs: str = _ANY_ACTIONS
-    fits: Callable[[Description], bool] = lambda env: True
+    fits: Callable[[Description], bool] = lambda env: not env.spaces.are_documents
     steps: int = 500_000
     """The default budget without a target. With one, which usually ends the job, it is ten times this."""
     episodes_between_checks: int | None = 10
@@ -161,6 +161,26 @@ ALGORITHMS = {
             fits=lambda env: env.has_expert,
             steps=30_000,
             episodes_between_checks=4,
+        ),
+        Algorithm(
+            name="expert_iteration",
+            summary="Search, guided by a network that learns from the search. In a game it plays against itself.",
+            params=search_params.ExpertIterationParams,
+            needs="a game",
+            fits=lambda env: env.spaces.are_documents,
+            steps=300_000,
+            episodes_between_checks=30,
+            policy_kind="game",
+        ),
+        Algorithm(
+            name="mcts",
+            summary="Tree search with random rollouts. It learns nothing, and searches anew for each action.",
+            params=search_params.MCTSParams,
+            needs="a game, or a known model such as a stored MDP",
+            fits=lambda env: env.spaces.are_documents or env.model is not None,
+            steps=1,
+            episodes_between_checks=None,
+            policy_kind="planner",
         ),
     ]
 }

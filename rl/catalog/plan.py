@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from rl.catalog import limits
 from rl.catalog.algorithms import ALGORITHMS, Algorithm, by_preference
 from rl.catalog.params import LearnerParams, Params, ReplayParams, ValueIterationParams
+from rl.catalog.search_params import ExpertIterationParams, SearchParams
 from rl.catalog.spec import Spec
 from rl.envs.description import Description, ModelFacts
 from rl.errors import InvalidInputError, explain
@@ -43,14 +44,17 @@ def make_plan(spec: Spec, env: Description) -> Plan:
     """Fill in the defaults. They depend on what the environment is like, never on its id."""
     algorithm = ALGORITHMS[spec.algorithm] if spec.algorithm else by_preference(env)[0]
     episode_steps = spec.max_episode_steps or env.max_episode_steps
-    params = _fill_params(spec, algorithm, env.spaces, episode_steps)
-    if not (algorithm.fits(env) or getattr(params, "expert", None)):
+    params = _fill_params(spec, algorithm, env, episode_steps)
+    if not (algorithm.fits(env) or (getattr(params, "expert", None) and not env.spaces.are_documents)):
         raise InvalidInputError(
             f"algorithm: {algorithm.name} needs {algorithm.needs}, which {spec.env} does not offer. "
             f"These fit: {', '.join(usable_algorithms(env))}."
         )
     if isinstance(params, LearnerParams):
         _check_sizes(params, env.spaces, episode_steps)
+    if isinstance(params, ExpertIterationParams):
+        values = max(params.batch_size, params.parallel_searches) * limits.MAX_BOARD_SIDE**2 * sum(params.policy_hidden)
+        _check("params.batch_size", "values in one batch", values, limits.MAX_BATCH_VALUES)
     if isinstance(params, ValueIterationParams) and params.gamma == 1 and env.model:
         _check_undiscounted(env.model)
     default_steps = algorithm.steps * (1 if spec.target_return is None else 10)
@@ -62,7 +66,7 @@ def make_plan(spec: Spec, env: Description) -> Plan:
         "steps": spec.steps or (None if spec.max_seconds else default_steps),
         "max_episode_steps": episode_steps,
         "eval_every": spec.eval_every or eval_every,
-        "eval_episodes": spec.eval_episodes or algorithm.eval_episodes,
+        "eval_episodes": spec.eval_episodes or algorithm.eval_episodes // (5 if env.is_costly else 1),
         "device": "cpu" if spec.device == "auto" else spec.device,
     }
     return Plan.model_validate(spec.model_dump(include=set(Spec.model_fields)) | filled)
@@ -77,12 +81,15 @@ def usable_algorithms(env: Description) -> list[str]:
     return names
 
 
-def _fill_params(spec: Spec, algorithm: Algorithm, spaces: Spaces, episode_steps: int) -> Params:
-    defaults = algorithm.params.for_images(episode_steps) if spaces.has_images else {}
+def _fill_params(spec: Spec, algorithm: Algorithm, env: Description, episode_steps: int) -> Params:
+    spaces = env.spaces
+    defaults = algorithm.params.defaults_for(spaces, episode_steps)
     if issubclass(algorithm.params, ReplayParams):
         defaults["buffer_size"] = max(
             min(algorithm.params().buffer_size, _DEFAULT_REPLAY_BYTES // _step_bytes(spaces)), 100
         )
+    if issubclass(algorithm.params, SearchParams):
+        defaults = algorithm.params.for_env(env)
     given = {name: value for name, value in spec.params.items() if value is not None}
     try:
         return algorithm.params.model_validate(defaults | given)

@@ -1,9 +1,10 @@
 """Atari games with the usual preprocessing (Mnih et al. 2015), and sticky actions (Machado et al. 2018)."""
 
-import importlib.util
 from typing import Any
 
 import gymnasium
+
+from rl import extras
 
 PREFIX = "ALE/"
 _EPISODE_STEPS = 27_000  # Half an hour of play.
@@ -30,7 +31,7 @@ def make(
 
 def register() -> None:
     """Replace ale-py's ids, whose observations differ between `make` and `make_vec`, with preprocessed ones."""
-    if importlib.util.find_spec("ale_py") is None:
+    if not extras.is_installed("atari"):
         return
     before = set(gymnasium.registry)
     import ale_py  # noqa: F401, PLC0415 (importing it registers its ids)

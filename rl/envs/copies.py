@@ -30,7 +30,7 @@ _LARGEST_REWARD = float(np.finfo(np.float32).max)
 
 class Copies:
     def __init__(self, make: Callable[[], Env], spaces: Spaces, count: int, pulse: Pulse = lambda: None) -> None:
-        self._make, self._spaces, self._pulse = make, spaces, pulse
+        self._make, self._spaces, self.pulse = make, spaces, pulse
         self._envs: dict[int, Env] = {}
         self._mask_readers: dict[int, Callable[[Any], Any]] = {}
         # A policy's inputs, with a row for each copy. They are copied, since environments reuse their arrays.
@@ -46,9 +46,14 @@ class Copies:
     def __len__(self) -> int:
         return len(self.inputs[0])
 
+    @property
+    def running(self) -> list[int]:
+        """The copies that are within an episode."""
+        return [index for index, info in enumerate(self._infos) if info is not None]
+
     def reset(self, index: int, seed: int | None = None) -> None:
         """Start an episode. A copy is made when it is first needed."""
-        self._pulse()
+        self.pulse()
         if index not in self._envs:
             self._envs[index] = self._make()
             self._mask_readers[index] = mask_reader(self._envs[index])
@@ -57,7 +62,7 @@ class Copies:
 
     def step(self, index: int, action: Any) -> tuple[float, bool, bool]:
         """Returns the reward, whether the episode terminated, and whether it ended in any way."""
-        self._pulse()
+        self.pulse()
         try:
             observation, reward, terminated, truncated, info = self._envs[index].step(action)
             terminated, ended = bool(terminated), bool(terminated or truncated)
@@ -117,7 +122,7 @@ class Copies:
             try:
                 value = np.asarray(pick(observation, path) if path else observation)
                 is_exact = value.shape == leaf.shape and value.dtype == batch.dtype
-                batch[index] = value if is_exact else _converted(value, leaf)
+                batch[index, ...] = value if is_exact else _converted(value, leaf)
             except (ValueError, TypeError, LookupError, OverflowError) as error:
                 raise EnvironmentFaultError(
                     f"The environment emitted an observation that does not fit its space ({cause(error)})."

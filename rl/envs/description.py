@@ -12,6 +12,7 @@ from pydantic import BaseModel, JsonValue
 from rl.catalog import limits
 from rl.envs import registry
 from rl.envs.copies import Copies, mask_reader, opened, resetting
+from rl.envs.documents import DocumentSpace
 from rl.envs.known_models import model_of, true_model
 from rl.envs.model import Model
 from rl.envs.source import EnvSource
@@ -40,6 +41,9 @@ class Description(BaseModel, frozen=True):
     example_request: dict[str, JsonValue]
     """A body for `act`, with a real observation."""
     has_expert: bool = False
+    can_render: bool = False
+    is_costly: bool = False
+    """Whether an episode that is played by search takes seconds."""
     model: ModelFacts | None = None
     """Present if the environment's true model is known."""
 
@@ -59,8 +63,9 @@ def describe(source: EnvSource) -> Description:
             example["observation"] = vocabulary.states[copies.inputs[0][0]]
         elif spaces.masked:
             example["action_mask"] = next(leaves)[0].astype(int).tolist()
-        copies.step(0, copies.split(_legal_action(spaces, copies.inputs[-1][0]))[0])
-        copies.check()
+        if not spaces.are_documents:  # Those are built in, and only a search knows a legal action.
+            copies.step(0, copies.split(_legal_action(spaces, copies.inputs[-1][0]))[0])
+            copies.check()
         episode_steps = (env.spec and env.spec.max_episode_steps) or DEFAULT_EPISODE_STEPS
         has_model = model_of(env) is not None
     model = true_model(make) if has_model else None
@@ -69,6 +74,8 @@ def describe(source: EnvSource) -> Description:
         max_episode_steps=episode_steps,
         example_request=example,
         has_expert=has_expert,
+        can_render="rgb_array" in env.metadata.get("render_modes", ()),
+        is_costly=spaces.are_documents and env.get_wrapper_attr("is_costly"),
         model=_facts(model, vocabulary) if model else None,
     )
 
@@ -124,6 +131,8 @@ def _facts(model: Model, vocabulary: Vocabulary | None) -> ModelFacts:
 
 def _convert(space: object, role: str) -> Space:
     match space:
+        case DocumentSpace():
+            return space.document
         case gymnasium.spaces.Box():
             return Box(shape=space.shape, dtype=str(space.dtype), low=_bound(space.low), high=_bound(space.high))
         case gymnasium.spaces.Discrete():
@@ -157,7 +166,7 @@ def _as_json(space: Space, leaves: Any) -> JsonValue:
             return [_as_json(part, leaves) for part in space.spaces]
         case Box() if space.image_shape and space.dtype == "uint8":
             return base64.b64encode(next(leaves)[0].tobytes()).decode()
-    value: JsonValue = next(leaves)[0].tolist()
+    value: JsonValue = next(leaves).tolist()[0]
     return value
 
 

@@ -7,8 +7,13 @@ import numpy as np
 import scipy.sparse
 from scipy.sparse.csgraph import dijkstra
 
+from rl import Files
+from rl.runtime.arrays import pack, unpack
 from rl.runtime.choices import LegalActions
 from rl.runtime.spaces import Array
+from rl.runtime.vocabulary import LEGAL_FILE
+
+MODEL_FILE = "model.safetensors"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +39,14 @@ class Model:
         legal = LegalActions(np.searchsorted(pairs // actions, np.arange(len(start) + 1)), pairs % actions, actions)
         sorted_outcomes = {name: column[order] for name, column in outcomes.items()}
         return cls(legal, start, np.append(firsts, len(order)), **sorted_outcomes)
+
+    def to_files(self) -> Files:
+        arrays = {name: array for name, array in vars(self).items() if name != "legal"}
+        return {MODEL_FILE: pack(arrays), LEGAL_FILE: pack(self.legal.to_arrays())}
+
+    @classmethod
+    def from_files(cls, files: Files) -> Self:
+        return cls(LegalActions.from_arrays(unpack(files[LEGAL_FILE])), **unpack(files[MODEL_FILE]))
 
     def per_pair(self, values: Array) -> Array:
         """The sum of a value over each pair's outcomes."""

@@ -1,13 +1,13 @@
 """MuJoCo's tasks, which need an extra."""
 
 import functools
-import importlib.util
+import importlib
 import logging
 import sys
 
 from gymnasium.envs.registration import EnvSpec
 
-from rl.errors import InvalidInputError
+from rl import extras
 
 logger = logging.getLogger(__name__)
 
@@ -15,8 +15,8 @@ logger = logging.getLogger(__name__)
 def prepare(spec: EnvSpec) -> None:
     """Before an environment is made. Left alone, MuJoCo would write its warnings into the working directory."""
     is_stock = str(spec.entry_point).startswith("gymnasium.envs.mujoco.")
-    if is_stock and not all(map(importlib.util.find_spec, ["mujoco", "imageio"])):
-        raise InvalidInputError(f"env: {spec.id} needs an extra. Install it with: pip install '.[mujoco]'")
+    if is_stock:
+        extras.require("mujoco", spec.id)
     if is_stock or sys.modules.get("mujoco"):
         importlib.import_module("mujoco").set_mju_user_warning(_warn_once)
 

@@ -12,11 +12,13 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
+from rl import extras, games
 from rl.envs import aliased, atari, physics
 from rl.errors import EnvironmentFaultError, InvalidInputError, brief, cause, suggestion
 
 aliased.register()
 atari.register()
+games.register()
 # Taken before any user's module is imported. Jobs on these ids never import one.
 STOCK_IDS = frozenset(gymnasium.registry)
 
@@ -52,8 +54,8 @@ def find(env_id: str, modules: Sequence[str]) -> EnvSpec:
     """The registered spec. `gymnasium.make` is not asked, because it imports whatever "module:Env" names."""
     failures = [] if env_id in gymnasium.registry else import_modules(modules)
     if env_id not in gymnasium.registry:
-        if env_id.startswith(atari.PREFIX) and not any(known.startswith(atari.PREFIX) for known in STOCK_IDS):
-            raise InvalidInputError("env: Atari games need an extra. Install it with: pip install '.[atari]'")
+        if env_id.startswith(atari.PREFIX):
+            extras.require("atari", "Atari")
         hint = suggestion(env_id, gymnasium.registry) or " GET /v1/environments lists those that are."
         raise InvalidInputError(" ".join([f"env: {brief(env_id)} is not a registered environment.{hint}", *failures]))
     return gymnasium.registry[env_id]

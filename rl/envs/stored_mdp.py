@@ -8,10 +8,7 @@ import numpy as np
 
 from rl import Files
 from rl.envs.model import Model
-from rl.runtime.arrays import pack, unpack
 from rl.runtime.vocabulary import Vocabulary
-
-MODEL_FILE = "model.safetensors"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,13 +17,11 @@ class StoredMDP:
     vocabulary: Vocabulary
 
     def to_files(self) -> Files:
-        arrays = {name: array for name, array in vars(self.model).items() if name != "legal"}
-        return self.vocabulary.to_files() | {MODEL_FILE: pack(arrays)}
+        return self.vocabulary.to_files() | self.model.to_files()
 
     @classmethod
     def from_files(cls, files: Files) -> Self:
-        vocabulary = Vocabulary.from_files(files)
-        return cls(Model(vocabulary.legal, **unpack(files[MODEL_FILE])), vocabulary)
+        return cls(Model.from_files(files), Vocabulary.from_files(files))
 
 
 class MDPEnv(gymnasium.Env[Any, Any]):
@@ -45,19 +40,16 @@ class MDPEnv(gymnasium.Env[Any, Any]):
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
         model, first = self._model, self._legal.starts[self._state]
-        pair = first + (self._offered().searchsorted(action) if self._is_masked else action)
+        pair = first + (self._legal.offered(self._state).searchsorted(action) if self._is_masked else action)
         outcome, last, chance = model.outcome_starts[pair], model.outcome_starts[pair + 1] - 1, self.np_random.random()
         while outcome < last and (chance := chance - model.probability[outcome]) >= 0:
             outcome += 1
         self._state = int(model.next_state[outcome])
         return self._state, model.reward[outcome], model.terminal[outcome], False, self._info()
 
-    def _offered(self) -> Any:
-        return self._legal.actions[self._legal.starts[self._state] : self._legal.starts[self._state + 1]]
-
     def _info(self) -> dict[str, Any]:
         if not self._is_masked:
             return {}
         mask = np.zeros(self._legal.width, bool)
-        mask[self._offered()] = True
+        mask[self._legal.offered(self._state)] = True
         return {"action_mask": mask}

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from rl.errors import InvalidInputError, brief, suggestion
+from rl.json_text import parse_json
+from rl.runtime.arrays import objects
 from rl.runtime.observations import ObservationReader, field_name
 from rl.runtime.policy import Policy
 from rl.runtime.spaces import Array
@@ -73,5 +75,23 @@ class NamedAdapter(Adapter):
         raise InvalidInputError(f"{field}: expected a state of the MDP; got {brief(name)}.{hint}")
 
 
+class DocumentAdapter(Adapter):
+    """For a policy that reads its observations itself."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+
+    def read(self, observations: list[Any], masks: list[Any] | None, *, batched: bool) -> list[Array]:
+        if masks is not None:
+            raise InvalidInputError("action_mask: this policy knows the legal actions, so it takes no mask.")
+        return [objects(observations)]
+
+    def read_flat(self, tensors: dict[str, Any], count: int) -> list[Array]:
+        """Each observation is JSON text."""
+        return [objects([parse_json(str(text).encode()) for text in tensors["observation"]])]
+
+
 def adapter_for(policy: Policy) -> Adapter:
+    if policy.manifest.spaces.are_documents:
+        return DocumentAdapter(policy)
     return NamedAdapter(policy) if policy.manifest.is_named else Adapter(policy)

@@ -1,9 +1,17 @@
-"""NumPy arrays as safetensors."""
+"""NumPy arrays from JSON values, and as safetensors."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
 from rl.runtime.spaces import Array
+
+
+def objects(values: Sequence[Any]) -> Array:
+    """A flat array. `np.array` would take lists among the values for a further axis."""
+    return np.fromiter(values, object, len(values))
 
 
 def pack(arrays: dict[str, Array]) -> bytes:

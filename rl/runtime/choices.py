@@ -29,6 +29,9 @@ class LegalActions:
         """[states]"""
         return np.diff(self.starts) > 0
 
+    def offered(self, state: int) -> Array:
+        return self.actions[self.starts[state] : self.starts[state + 1]]
+
     def dense(self, states: Array, of_pairs: Array | None = None, absent: float = False) -> Array:
         """[states, width] A value of each pair, or else a mask."""
         counts = self.starts[states + 1] - self.starts[states]

@@ -8,9 +8,10 @@ from rl.runtime.spaces import Discrete, Spaces
 
 MANIFEST_FILE = "manifest.json"
 GRAPH_FILE = "policy.onnx"
+EVALUATOR_FILE = "evaluator.onnx"
 TABLE_FILE = "table.safetensors"
 
-Kind = Literal["network", "table"]
+Kind = Literal["network", "table", "planner", "game"]
 
 
 class Manifest(BaseModel, frozen=True):
@@ -21,6 +22,8 @@ class Manifest(BaseModel, frozen=True):
     """The mode that the policy was scored in, and so is served in."""
     error_bound: float | None = None
     """For a table: no state's value is further than this from the optimal one."""
+    search: dict[str, int | float] = {}
+    """For a policy that searches: the settings that it was scored with."""
 
     @property
     def is_named(self) -> bool:
@@ -33,5 +36,5 @@ class Manifest(BaseModel, frozen=True):
 
     @property
     def needs_masks(self) -> bool:
-        """Whether callers must send them. A table or a vocabulary knows the legal actions itself."""
+        """Whether callers must send them. A table, a search or a vocabulary knows the legal actions itself."""
         return self.spaces.masked and self.kind == "network" and not self.is_named

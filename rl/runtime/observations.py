@@ -13,7 +13,19 @@ from pydantic_core import core_schema as schemas
 
 from rl.errors import InvalidInputError, brief, explain, refuse_unknown
 from rl.runtime.actions import leaves_a_choice
-from rl.runtime.spaces import Array, Box, Dict, Discrete, MultiBinary, MultiDiscrete, Space, Spaces, Tuple, pick
+from rl.runtime.spaces import (
+    Array,
+    Box,
+    Dict,
+    Discrete,
+    Document,
+    MultiBinary,
+    MultiDiscrete,
+    Space,
+    Spaces,
+    Tuple,
+    pick,
+)
 
 
 class ObservationReader:
@@ -102,6 +114,8 @@ def _schema(space: Space) -> CoreSchema:
             return _positional(elements, space.shape)
         case MultiBinary():
             return _nested(_flag(), space.shape)
+        case Document():
+            return schemas.any_schema()  # Its policy reads it.
         case Box():
             return _grid(space) if len(space.shape) > 1 else _nested(_number(space.numpy_dtype), space.shape)
 

@@ -1,5 +1,6 @@
 """What leaves training. Scoring, serving and imitating all call these classes, so they cannot disagree."""
 
+import pkgutil
 from typing import Any
 
 import numpy as np
@@ -9,20 +10,38 @@ from rl import Files
 from rl.runtime.actions import ActionMapping
 from rl.runtime.arrays import unpack
 from rl.runtime.choices import LegalActions
+from rl.runtime.effort import AS_SCORED, Effort
 from rl.runtime.manifest import GRAPH_FILE, MANIFEST_FILE, TABLE_FILE, Manifest
-from rl.runtime.spaces import Array, Box, Discrete
+from rl.runtime.spaces import Array, MultiBinary, MultiDiscrete
 
 Outputs = dict[str, Array]
+
+# By name, since some need an extra.
+_CLASSES = {
+    "network": f"{__name__}:NetworkPolicy",
+    "table": f"{__name__}:TablePolicy",
+    "planner": "rl.runtime.planner:PlannerPolicy",
+    "game": "rl.games.policy:GamePolicy",
+}
 
 
 class Policy:
     can_sample = False
+    options: frozenset[str] = frozenset()
+    """The fields of `Effort` that it heeds. Only a policy that searches has any."""
 
     def __init__(self, manifest: Manifest, files: Files) -> None:
         self.manifest = manifest
         self.files = files | {MANIFEST_FILE: manifest.model_dump_json().encode()}
 
-    def act(self, inputs: list[Array], random: np.random.Generator | None = None, *, details: bool = False) -> Outputs:
+    def act(
+        self,
+        inputs: list[Array],
+        random: np.random.Generator | None = None,
+        *,
+        details: bool = False,
+        effort: Effort = AS_SCORED,
+    ) -> Outputs:
         """The `action` for each of a batch. With `random` it is sampled, if the policy has a distribution."""
         raise NotImplementedError
 
@@ -33,7 +52,7 @@ class Policy:
         if "q_values" in columns:
             is_legal = np.isfinite(outputs["q_values"]) & (inputs[-1] if spaces.masked else True)
             columns["q_values"] = np.where(is_legal, outputs["q_values"], np.array(None)).tolist()
-        if not isinstance(spaces.action, Box | Discrete):
+        if isinstance(spaces.action, MultiDiscrete | MultiBinary):
             counts = spaces.action.counts
             columns["probabilities"] = [
                 [padded[:count] for padded, count in zip(row, counts, strict=True)] for row in columns["probabilities"]
@@ -50,19 +69,22 @@ class NetworkPolicy(Policy):
 
     def __init__(self, manifest: Manifest, files: Files) -> None:
         super().__init__(manifest, files)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_cpu_mem_arena = False  # An arena would keep the memory of the largest batch for ever.
-        options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(files[GRAPH_FILE], options, providers=["CPUExecutionProvider"])
+        self.session = open_graph(files[GRAPH_FILE])
         self._input_names = manifest.spaces.input_names
-        self._output_names = [output.name for output in self._session.get_outputs()]
+        self._output_names = [output.name for output in self.session.get_outputs()]
         self._to_env = ActionMapping(manifest.spaces.action)
         self.can_sample = "probabilities" in self._output_names or "std" in self._output_names
 
-    def act(self, inputs: list[Array], random: np.random.Generator | None = None, *, details: bool = False) -> Outputs:
+    def act(
+        self,
+        inputs: list[Array],
+        random: np.random.Generator | None = None,
+        *,
+        details: bool = False,
+        effort: Effort = AS_SCORED,
+    ) -> Outputs:
         names = self._output_names if details or random else self._output_names[:1]
-        values = self._session.run(names, dict(zip(self._input_names, inputs, strict=True)))
+        values = self.session.run(names, dict(zip(self._input_names, inputs, strict=True)))
         outputs = dict(zip(names, values, strict=True))
         # Sampling stays outside the graph, whose random operators could not honour a request's seed.
         if random and self.can_sample:
@@ -78,7 +100,14 @@ class TablePolicy(Policy):
         self._table = unpack(files[TABLE_FILE])
         self._legal = LegalActions.from_arrays(self._table)
 
-    def act(self, inputs: list[Array], random: np.random.Generator | None = None, *, details: bool = False) -> Outputs:
+    def act(
+        self,
+        inputs: list[Array],
+        random: np.random.Generator | None = None,
+        *,
+        details: bool = False,
+        effort: Effort = AS_SCORED,
+    ) -> Outputs:
         states, masks = inputs[0], inputs[1] if self.manifest.spaces.masked else None
         outputs = {"action": self._table["action"][states], "value": self._table["value"][states]}
         is_allowed = True if masks is None else masks[np.arange(len(states)), outputs["action"]]
@@ -90,8 +119,20 @@ class TablePolicy(Policy):
 
 
 def load_policy(files: Files) -> Policy:
-    manifest = Manifest.model_validate_json(files[MANIFEST_FILE])
-    return {"network": NetworkPolicy, "table": TablePolicy}[manifest.kind](manifest, files)
+    return policy_for(Manifest.model_validate_json(files[MANIFEST_FILE]), files)
+
+
+def policy_for(manifest: Manifest, files: Files) -> Policy:
+    policy: Policy = pkgutil.resolve_name(_CLASSES[manifest.kind])(manifest, files)
+    return policy
+
+
+def open_graph(graph: bytes) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_cpu_mem_arena = False  # An arena would keep the memory of the largest batch for ever.
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def _sample(outputs: Outputs, random: np.random.Generator) -> Array:

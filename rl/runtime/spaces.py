@@ -168,6 +168,30 @@ class MultiBinary(_Choices):
         return self.size
 
 
+class Document(_Choices):
+    """A JSON value in a notation of its own, such as a game's position or a move. Only search policies take one."""
+
+    type: Literal["Document"] = "Document"
+    shape: tuple[int, ...] = ()
+    dtype: str = "object"
+    subject: str
+    """The game or the task."""
+    settings: dict[str, JsonValue] = {}
+    """Its rules, such as the size of the board."""
+    format: str
+
+    @property
+    def counts(self) -> Array:
+        return np.ones(1, np.int64)  # To code that handles arrays, it is one opaque element.
+
+    @property
+    def firsts(self) -> Array:
+        return np.zeros(1, np.int64)
+
+    def is_valid(self, batch: Array) -> Array:
+        return np.ones(batch.shape, bool)
+
+
 class Dict(_Data):
     """Spaces by name."""
 
@@ -182,7 +206,7 @@ class Tuple(_Data):
     spaces: list["Space"]
 
 
-Choices = Discrete | MultiDiscrete | MultiBinary
+Choices = Discrete | MultiDiscrete | MultiBinary | Document
 Leaf = Box | Choices
 Space = Annotated[Leaf | Dict | Tuple, Field(discriminator="type")]
 
@@ -211,6 +235,10 @@ class Spaces(_Data):
     @property
     def features(self) -> int:
         return sum(leaf.features for leaf in self.leaves.values())
+
+    @property
+    def are_documents(self) -> bool:
+        return isinstance(self.observation, Document)
 
     @property
     def has_images(self) -> bool:

@@ -36,5 +36,4 @@ class Vocabulary:
 
     def by_action(self, values: list[Any], state: int) -> dict[str, Any]:
         """A value of each of the state's actions, by name."""
-        offered = self.legal.actions[self.legal.starts[state] : self.legal.starts[state + 1]]
-        return {str(self.actions[action]): values[action] for action in offered}
+        return {str(self.actions[action]): values[action] for action in self.legal.offered(state)}

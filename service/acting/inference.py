@@ -50,7 +50,7 @@ class InferenceRequest(BaseModel, strict=True, use_attribute_docstrings=True):
     outputs: list[RequestedOutput] | None = None
     """By default, all."""
     parameters: dict[str, Any] | None = None
-    """`routing_key`, `deterministic` and `seed` are as for `act`. Clients add others, which are ignored."""
+    """The options of `act`, such as `routing_key` and `seed`. Clients add others, which are ignored."""
 
 
 class InferenceResponse(BaseModel, use_attribute_docstrings=True):
@@ -87,10 +87,11 @@ async def get_model_metadata(serving: AppServing, request: Request, name: Name) 
     """With a canary, the outputs are those that both sides have."""
     target = await _find(serving, request, name)
     outputs = [tensors.describe_outputs(side.loaded) for side in target.sides]
+    kind = target.primary.loaded.policy.manifest.kind
     return ModelMetadata(
         name=name,
         versions=[str(target.revision)],
-        platform="onnx_onnxv1" if target.primary.loaded.policy.manifest.kind == "network" else "rlyard_table",
+        platform="onnx_onnxv1" if kind == "network" else f"rlyard_{kind}",
         inputs=tensors.describe_inputs(target.primary.loaded),
         outputs=[output for output in outputs[0] if output in outputs[-1]],
     )
@@ -118,7 +119,7 @@ async def infer(serving: AppServing, workload: AppWorkload, request: Request, na
         known = {name: value for name, value in (body.parameters or {}).items() if name in RoutedOptions.model_fields}
         options, wanted = RoutedOptions.read(known, "parameters"), [output.name for output in body.outputs or ()]
         side = target.choose(options.routing_key)
-        work = tensors.infer, side.loaded, body.inputs, binary, wanted, options, target.defaults
+        work = tensors.infer, body.inputs, binary, wanted, options, target.defaults
         outputs = await turn.infer(side, body.inputs[0].shape[0], *work)
     answer = {"model_name": name, "model_version": str(target.revision), "parameters": {"policy_id": side.loaded.id}}
     echo = {} if body.id is None else {"id": body.id}

@@ -1,21 +1,28 @@
 """Policies and deployments that are ready to answer."""
 
+import dataclasses
 import hashlib
+import math
 import random
 import timeit
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from rl import Files
+from rl.errors import InvalidInputError
 from rl.runtime.adapter import adapter_for
-from rl.runtime.policy import load_policy
+from rl.runtime.effort import AS_SCORED, Effort
+from rl.runtime.policy import Outputs, load_policy
+from rl.runtime.spaces import Array
 from service import limits, metrics
 from service.acting.schemas import ActOptions, ActRequest
 
 _SESSION_BYTES = 2**19  # Roughly what ONNX Runtime takes beyond the weights.
 _TRIAL_BATCH = 8
+_SERVED_EFFORT = Effort(max_seconds=10)
+_LEAST_EFFORT = Effort(simulations=1, max_steps=1)
+_EFFORT_OPTIONS = vars(AS_SCORED).keys() & ActOptions.model_fields
 _unseeded = np.random.default_rng()
 
 
@@ -27,34 +34,32 @@ class LoadedPolicy:
         self.adapter = adapter_for(self.policy)
         # The files, and about as much again for each copy that is made of the weights or the names.
         self.size = 3 * sum(map(len, files.values())) + _SESSION_BYTES
+        self.example, self.searches = example, bool(self.policy.options)
         masks = [example["action_mask"]] if "action_mask" in example else None
-        self.example_outputs = self.policy.act(
-            self.adapter.read([example["observation"]], masks, batched=False), details=True
-        )
+        inputs = self.adapter.read([example["observation"]], masks, batched=False)
+        self.example_outputs = self.policy.act(inputs, details=True, effort=_LEAST_EFFORT)
         # Each observation has a value for each action, in its mask and in its details.
         room = limits.MAX_ACTION_VALUES_PER_REQUEST // self.policy.manifest.spaces.action.outputs
-        self.most_observations = min(room, limits.MAX_OBSERVATIONS_PER_REQUEST)
-        trial = ActRequest(
-            observations=[example["observation"]] * _TRIAL_BATCH,
-            action_masks=masks and masks * _TRIAL_BATCH,
-            details=True,
-        )
-        self.seconds_each = min(timeit.repeat(lambda: self.answer(trial, trial), number=1, repeat=3)) / _TRIAL_BATCH
+        most = limits.MAX_SEARCHES_PER_REQUEST if self.searches else limits.MAX_OBSERVATIONS_PER_REQUEST
+        self.most_observations = min(room, most)
+        self.seconds_each = math.inf if self.searches else self._time(example["observation"], masks)
 
-    def generator(self, options: ActOptions, defaults: ActOptions) -> np.random.Generator | None:
-        """What to sample with, if the request, or else the deployment, or else the policy, says to."""
+    def act(self, inputs: list[Array], options: ActOptions, defaults: ActOptions, *, details: bool) -> Outputs:
+        """Each option is the request's, or else the deployment's, or else the policy's."""
+        effort = self._effort(options, defaults)
         deterministic = defaults.deterministic if options.deterministic is None else options.deterministic
-        if self.policy.manifest.deterministic if deterministic is None else deterministic:
-            return None
+        if deterministic is None:
+            deterministic = self.policy.manifest.deterministic and not effort.temperature
         seed = defaults.seed if options.seed is None else options.seed
-        return _unseeded if seed is None else np.random.default_rng(seed)
+        generator = None if deterministic else _unseeded if seed is None else np.random.default_rng(seed)
+        return self.policy.act(inputs, generator, details=details, effort=effort)
 
     def answer(self, request: ActRequest, defaults: ActOptions) -> dict[str, Any]:
         adapter, batched = self.adapter, request.observations is not None
         masks = request.action_masks if request.action_mask is None else [request.action_mask]
         inputs = adapter.read(request.observations or [request.observation], masks, batched=batched)
         with_details = bool(defaults.details if request.details is None else request.details)
-        outputs = self.policy.act(inputs, self.generator(request, defaults), details=with_details)
+        outputs = self.act(inputs, request, defaults, details=with_details)
         actions = adapter.actions(outputs["action"])
         answer: dict[str, Any] = {"actions": actions} if batched else {"action": actions[0]}
         answer["policy_id"] = self.id
@@ -63,14 +68,32 @@ class LoadedPolicy:
             answer["details"] = details if batched else details[0]
         return answer
 
+    def _effort(self, options: ActOptions, defaults: ActOptions) -> Effort:
+        if unheeded := (options.model_fields_set & _EFFORT_OPTIONS) - self.policy.options:
+            raise InvalidInputError(
+                f"{min(unheeded)}: a {self.policy.manifest.kind} policy has no use for this option."
+            )
+        if not self.searches:
+            return AS_SCORED
+        preset, given = (
+            each.model_dump(include=set(self.policy.options), exclude_none=True) for each in (defaults, options)
+        )
+        return dataclasses.replace(_SERVED_EFFORT, **preset | given)
 
-@dataclass(frozen=True)
+    def _time(self, observation: Any, masks: list[Any] | None) -> float:
+        trial = ActRequest(
+            observations=[observation] * _TRIAL_BATCH, action_masks=masks and masks * _TRIAL_BATCH, details=True
+        )
+        return min(timeit.repeat(lambda: self.answer(trial, trial), number=1, repeat=3)) / _TRIAL_BATCH
+
+
+@dataclasses.dataclass(frozen=True)
 class Side:
     loaded: LoadedPolicy
     meter: metrics.SideMeter | None = None
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Target:
     """What a request is addressed to: one policy, or one revision of a deployment."""
 

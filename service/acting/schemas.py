@@ -2,6 +2,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
+from rl.catalog.limits import MAX_SIMULATIONS, MAX_STEPS
 from rl.catalog.spec import Seed
 from rl.catalog.strict import Strict
 from rl.errors import InvalidInputError, explain
@@ -16,7 +17,15 @@ class ActOptions(Strict):
     seed: Seed | None = None
     """Makes sampling repeatable."""
     details: bool | None = None
-    """Add what the policy has of `probabilities`, `mean`, `std`, `value` and `q_values`."""
+    """Add what the policy has of `probabilities`, `mean`, `std`, `value`, `q_values` and `visits`."""
+    simulations: Annotated[int, Field(ge=0, le=MAX_SIMULATIONS)] | None = None
+    """For a policy that searches a tree. 0 asks its network alone. By default, as many as it was scored with."""
+    temperature: Annotated[float, Field(ge=0, le=100)] | None = None
+    """For a policy that searches a tree. 0, the default, makes the best move, and more makes others likelier."""
+    max_steps: Annotated[int, Field(ge=1, le=MAX_STEPS)] | None = None
+    """For a prover: how many clauses it may select."""
+    max_seconds: Annotated[float, Field(gt=0, le=limits.MAX_SEARCH_SECONDS)] | None = None
+    """For all of a request's searches, which then answer with what they have. By default 10."""
 
 
 class RoutedOptions(ActOptions):

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 import numpy as np
+import orjson
 from pydantic import BaseModel, Field
 
 from rl.errors import InvalidInputError, brief, suggestion
+from rl.runtime.arrays import objects
 from rl.runtime.spaces import Array
 from service import limits
 from service.acting.loaded import LoadedPolicy
@@ -37,7 +39,7 @@ class OutputTensor(TensorMetadata):
 
 def describe_inputs(loaded: LoadedPolicy) -> list[TensorMetadata]:
     manifest = loaded.policy.manifest
-    if manifest.is_named:
+    if manifest.is_named or manifest.spaces.are_documents:
         return [TensorMetadata(name="observation", datatype="BYTES", shape=[-1])]
     tensors = list(map(_describe, manifest.spaces.input_names, manifest.spaces.blank_inputs(1)))
     return tensors if manifest.needs_masks else tensors[: len(manifest.spaces.leaves)]
@@ -58,7 +60,7 @@ def infer(
     """`binary` holds the data of the tensors that use the binary extension, in their order."""
     inputs = _read(loaded, tensors, binary)
     needs_all = wanted != ["action"]
-    outputs = _named(loaded, loaded.policy.act(inputs, loaded.generator(options, defaults), details=needs_all))
+    outputs = _named(loaded, loaded.act(inputs, options, defaults, details=needs_all))
     for name in wanted:
         if name not in outputs:
             raise InvalidInputError(f"outputs: expected some of {', '.join(outputs)}; got {brief(name)}.")
@@ -73,8 +75,12 @@ def _named(loaded: LoadedPolicy, outputs: dict[str, Array]) -> dict[str, Array]:
     if "q_values" in outputs:  # JSON has no -inf, which a table gives an action that is not legal.
         outputs = outputs | {"q_values": np.nan_to_num(outputs["q_values"])}
     if loaded.policy.manifest.is_named:
-        return outputs | {"action": np.array(list(map(str, loaded.adapter.actions(outputs["action"]))), object)}
-    return outputs
+        outputs = outputs | {"action": objects(loaded.adapter.actions(outputs["action"]))}
+    return {name: _as_text(values) if values.dtype == object else values for name, values in outputs.items()}
+
+
+def _as_text(values: Array) -> Array:
+    return objects([value if isinstance(value, str) else orjson.dumps(value).decode() for value in values])
 
 
 def _describe(name: str, batch: Array) -> TensorMetadata:

@@ -2,6 +2,7 @@
 
 Small work is done on the event loop: a hop to a thread would cost more than it does, and so would
 refusing it. Large work would hold up everything there, so it queues for a thread, and the excess is shed.
+Searches queue for a process.
 """
 
 import asyncio
@@ -11,9 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
 from rl.errors import InvalidInputError
-from service.acting.loaded import Side, Target
+from service.acting.loaded import LoadedPolicy, Side, Target
 from service.acting.schemas import ActRequest
+from service.acting.searching import SearchPool
 from service.errors import BusyError
+from service.settings import Settings
 
 Result = TypeVar("Result")
 
@@ -23,8 +26,9 @@ _SMALL_SECONDS = 1e-3
 
 
 class Workload:
-    def __init__(self, most_waiting: int) -> None:
-        self.room = most_waiting
+    def __init__(self, settings: Settings) -> None:
+        self.room = settings.max_waiting_requests
+        self.searches = SearchPool(settings.search_processes, settings.max_waiting_searches)
         self.threads = ThreadPoolExecutor(2, "large-requests")
 
     def turn(self, body_bytes: int | str | bytes | None) -> "Turn":
@@ -52,15 +56,18 @@ class Turn:
         return await asyncio.get_running_loop().run_in_executor(self._workload.threads, work, *arguments)
 
     async def infer(self, side: Side, count: int, work: Callable[..., Result], *arguments: Any) -> Result:
-        """Work on `count` observations with one side's policy."""
+        """`work(loaded, *arguments)` on `count` observations, with one side's policy."""
         start = time.perf_counter()
         if count > side.loaded.most_observations:
             raise InvalidInputError(
                 f"observations: this policy takes {side.loaded.most_observations:,} at once; got {count:,}."
             )
-        if not self._has_place and count * side.loaded.seconds_each > _SMALL_SECONDS:
-            self._take_place()
-        result = await self.do(work, *arguments)
+        if side.loaded.searches:
+            result: Result = await self._workload.searches.run(work, side.loaded, *arguments)
+        else:
+            if not self._has_place and count * side.loaded.seconds_each > _SMALL_SECONDS:
+                self._take_place()
+            result = await self.do(work, side.loaded, *arguments)
         if side.meter:
             side.meter.record(count, time.perf_counter() - start)
         return result
@@ -68,7 +75,7 @@ class Turn:
     async def act(self, target: Target, body: Any) -> dict[str, Any]:
         request = ActRequest.read(body)
         side, count = target.choose(request.routing_key), len(request.observations or [None])
-        return await self.infer(side, count, side.loaded.answer, request, target.defaults)
+        return await self.infer(side, count, LoadedPolicy.answer, request, target.defaults)
 
     def _take_place(self) -> None:
         if self._workload.room <= 0:

@@ -35,6 +35,8 @@ class Interface(BaseModel, use_attribute_docstrings=True):
     uses_action_masks: bool
     example_request: dict[str, JsonValue]
     """A body for `act`."""
+    can_render: bool
+    """Whether its episodes can be shown as video."""
 
 
 def interface_of(description: Description, *, needs_masks: bool) -> dict[str, Any]:
@@ -43,6 +45,7 @@ def interface_of(description: Description, *, needs_masks: bool) -> dict[str, An
         "action_space": description.spaces.action,
         "uses_action_masks": needs_masks,
         "example_request": description.example_request,
+        "can_render": description.can_render,
     }
 
 

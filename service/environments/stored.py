@@ -8,11 +8,13 @@ from sqlalchemy.orm import Session
 
 from rl import Files
 from rl.envs.description import Description
+from service import retention
 from service.backends import Backends
 from service.database import now
 from service.environments.models import StoredEnvironment
 from service.errors import ConflictError, NotFoundError
 from service.jobs.models import Job
+from service.storage import folder_of
 
 
 def lookup(session: Session, env_id: str, *, lock: bool = False) -> StoredEnvironment | None:
@@ -36,13 +38,14 @@ def id_taken(env_id: str) -> ConflictError:
 
 
 def add(backends: Backends, env_id: str, files: Files, described: Description) -> None:
-    keys = backends.storage.put("environments", files)
+    keys = retention.store(backends, "environments", files)
     try:
         with backends.database.write() as session:
+            retention.keep(session, keys)
             fields = {"description": described.model_dump(mode="json"), "created_at": now(session)}
             session.add(StoredEnvironment(id=env_id, kind="mdp", keys=keys, **fields))
     except IntegrityError:
-        backends.storage.discard(keys)
+        retention.remove(backends, folder_of(keys))
         raise id_taken(env_id) from None
 
 
@@ -53,4 +56,5 @@ def delete(backends: Backends, env_id: str) -> None:
         if job_id := session.scalar(select(Job.id).where(Job.env == env_id).limit(1)):
             raise ConflictError(f"Job {job_id} uses this environment. Delete its jobs first.")
         session.delete(environment)
-    backends.storage.discard(environment.keys)
+        retention.let_go(session, folder_of(environment.keys))
+    retention.remove(backends, folder_of(environment.keys))

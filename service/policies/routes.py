@@ -55,7 +55,7 @@ def download_onnx(backends: AppBackends, policy_id: str) -> Response:
     """The very graph that `act` runs: a batch of raw observations in, and `action`, ready for `env.step`, out."""
     graph = logic.read_files(backends, policy_id).get(GRAPH_FILE)
     if graph is None:
-        raise ConflictError("This policy is a table, not a network, so it has no ONNX file.")
+        raise ConflictError("This policy is a table or a search, not a network, so it has no ONNX file.")
     return OnnxResponse(graph, headers={"Content-Disposition": f'attachment; filename="{policy_id}.onnx"'})
 
 

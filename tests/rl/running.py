@@ -27,6 +27,7 @@ CONTRACT = {
     "dpg": "box64",
     "dqn": "discrete",
     "dvg": "box64",
+    "mcts": "discrete",
     "ppo": "discrete",
     "reinforce": "discrete",
     "sac": "box64",

@@ -36,7 +36,7 @@ def test_the_prefilled_examples_succeed_offline_with_a_key(own_service):
         requests, errors = [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-        page.goto(origin)
+        page.goto(f"{origin}/docs")
         page.get_by_role("button", name="Authorize", exact=True).click()
         page.locator(".auth-container input").fill("secret")
         page.locator(".auth-container button[type=submit]").click()

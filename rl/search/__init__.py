@@ -1,0 +1,1 @@
+"""Monte Carlo tree search, for one or two players, given an evaluator. No torch."""
