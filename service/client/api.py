@@ -23,7 +23,10 @@ class Api:
             raise ClientError("--key: expected printable ASCII characters.")
         headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
         try:
-            is_local = httpx.URL(self.url).host in ("localhost", "127.0.0.1", "::1")  # No proxy can reach these.
+            address = httpx.URL(self.url)
+            if (address.port or 0) not in range(2**16):  # The system would wrap it round to another port.
+                raise httpx.InvalidURL(f"Invalid port: {address.port}")
+            is_local = address.host in ("localhost", "127.0.0.1", "::1")  # No proxy can reach these.
             self._http = httpx.Client(base_url=self.url, headers=headers, timeout=_TIMEOUT, trust_env=not is_local)
         except (httpx.InvalidURL, UnicodeError) as error:
             raise ClientError(f"--url: expected an address such as http://localhost:8000 ({error}).") from None
@@ -67,7 +70,7 @@ class Api:
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
         try:
             response = self._http.request(method, path, **options)
-        except (httpx.RequestError, UnicodeError, OverflowError) as error:
+        except (httpx.RequestError, UnicodeError) as error:
             reason = str(error).rstrip(".") or type(error).__name__
             raise UnavailableError(f"no answer from {self.url} ({reason}). Is `rlyard up` running there?") from None
         if response.is_success:
@@ -75,9 +78,11 @@ class Api:
         if response.status_code == 401:
             problem = "does not accept this key" if self.key else "needs a key"
             raise ClientError(f"{self.url} {problem}. Set RLYARD_KEY, or --key, to one of its keys.")
-        detail = f"{self.url} answered {response.status_code} {response.reason_phrase}."
+        detail = response.reason_phrase
         with suppress(ValueError, KeyError, TypeError):  # A proxy's errors are no problem documents.
             detail = response.json()["detail"]
+        if detail == response.reason_phrase:
+            detail = f"{self.url}{path} answered {response.status_code} {detail}."
         raise (UnavailableError if response.status_code in (429, 502, 503, 504) else ClientError)(detail)
 
     def _document(self, response: httpx.Response) -> Any:

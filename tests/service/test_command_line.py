@@ -45,10 +45,6 @@ def complaint(service, *words, **options):
     return complaints
 
 
-def shell(command, **env):
-    return json.loads(subprocess.check_output(["sh", "-c", command], env=os.environ | env, timeout=60))
-
-
 @pytest.fixture(scope="module")
 def trained(service):
     return [service.train(env="CartPole-v1", algorithm="ppo", steps=1, seed=seed) for seed in (0, 1)]
@@ -57,15 +53,16 @@ def trained(service):
 def test_train_passes_any_field_and_ends_with_a_curl_that_works(service):
     fields = ["--eval-episodes", "1e1", "--params.gamma=.5", "--params.policy-hidden", "[8, 8]", "--name", "007"]
     words = ["train", *fields, "CartPole-v1", *QUICK, "--target-return", "-1e3", "--deploy", "from-the-command-line"]
-    printed, complaints = rlyard(service, *words, env={"FORCE_COLOR": "1"})
+    printed, complaints = rlyard(service, *words, env={"FORCE_COLOR": "1", "RLYARD_KEY": "never-shown"})
     job = service.job(printed.split()[0])
     spec, params = job["spec"], job["spec"]["params"]
     assert (spec["eval_episodes"], spec["name"], spec["target_return"]) == (10, "007", -1000)
     assert (params["gamma"], params["policy_hidden"]) == (0.5, [8, 8])
     assert "/deployments/from-the-command-line/act" in printed
-    assert shell(printed.splitlines()[-1])["policy_id"] == job["policy_id"]
+    answer = subprocess.check_output(["sh", "-c", printed.splitlines()[-1]], timeout=60)
+    assert json.loads(answer)["policy_id"] == job["policy_id"]
     assert complaints == f"Following {job['id']}. Ctrl-C detaches.\n", "Piped output has no progress bar."
-    assert "\x1b" not in printed
+    assert ("\x1b" in printed, "never-shown" in printed, "Bearer $RLYARD_KEY" in printed) == (False, False, True)
 
 
 def test_a_missed_target_or_a_failure_is_a_non_zero_exit(service):
@@ -168,6 +165,11 @@ def test_evaluate_and_sweep_print_their_rankings(service, trained):
 )
 def test_a_mistake_is_one_line(service, words, expected):
     assert expected in complaint(service, *words)
+
+
+def test_a_url_that_is_not_the_services_is_one_line(service):
+    assert "/elsewhere/v1/jobs answered 404" in complaint(service, "jobs", "--url", f"{service.url}/elsewhere")
+    assert "Invalid port" in complaint(service, "jobs", "--url", f"127.0.0.1:{service.port + 2**16}")
 
 
 def test_a_service_that_is_down_or_wants_a_key_is_one_line(own_service):
