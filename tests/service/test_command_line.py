@@ -15,7 +15,7 @@ import pytest
 from tests.processes import RLYARD, free_port
 
 QUICK = ["--algorithm", "ppo", "--steps", "1", "--engine", "eager"]
-ENDLESS = ["Constant-v0", "--max-seconds", "600", "--engine", "eager"]
+ENDLESS = ["CartPole-v1", "--algorithm=ppo", "--engine=eager", "--max-seconds=600", "--max-episode-steps=10"]
 FAULTY = ["Faulty-v0", "--env-params.after", "3"]
 HOSTILE = '=1+1 \x1b]0;title\x07\x1b[2J\x9b31m\r\n\u202e[bold]<b>x</b> {task.id} "é'
 
