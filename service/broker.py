@@ -37,7 +37,7 @@ class Broker:
             task_default_queue=self.queue_of(Lane("default", "cpu")),
             task_ignore_result=True,
             task_publish_retry=False,
-            worker_cancel_long_running_tasks_on_connection_loss=False,
+            worker_cancel_long_running_tasks_on_connection_loss=True,  # Spares ours, which are acked early.
             worker_enable_prefetch_count_reduction=False,
             worker_enable_remote_control=False,
             worker_prefetch_multiplier=1,

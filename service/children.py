@@ -10,6 +10,7 @@ import fcntl
 import multiprocessing
 import os
 import pkgutil
+import re
 import signal
 import sys
 import threading
@@ -19,6 +20,8 @@ from typing import Any, Self
 _context = multiprocessing.get_context("forkserver")
 # Starting a child polls the others for their exit codes, and only one reader of each gets it.
 _lock = threading.Lock()
+# The drivers of the storage and the database read these, so only a child can do without them.
+_CREDENTIALS = re.compile(r"AWS_.*|FSSPEC_.*|PGPASSWORD")
 
 
 def preload(modules: list[str]) -> None:
@@ -94,6 +97,8 @@ def _main(target: str, connection: Connection, output: Connection | None, *argum
             os.dup2(output.fileno(), stream.fileno())
             stream.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     faulthandler.enable()
+    for name in list(filter(_CREDENTIALS.fullmatch, os.environ)):
+        del os.environ[name]
     multiprocessing.set_start_method(None, force=True)  # An environment that starts processes expects the default.
     pkgutil.resolve_name(target)(connection, *arguments)
 

@@ -1,6 +1,7 @@
 """The `rlyard` command. Each command imports what it needs, so that `--help` is instant."""
 
 import os
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -90,9 +91,43 @@ def migrate(data_dir: DataDir = None) -> None:
         typer.echo("The database is up to date.")
 
 
+@app.command()
+def backup(folder: Annotated[Path, typer.Argument(help="A new folder.")], data_dir: DataDir = None) -> None:
+    """Copy the database and all files into a folder, even while the service runs."""
+    with _backends(data_dir=data_dir, migrates=False) as service, _backends(data_dir=folder) as saved:
+        from service.backup import copy
+
+        typer.echo(f"Saved {copy(service, saved):,} jobs, and all else, in {folder}.")
+
+
+@app.command()
+def restore(
+    folder: Annotated[Path, typer.Argument(help="A backup or a data directory.")], data_dir: DataDir = None
+) -> None:
+    """Copy a backup into an empty database and its storage."""
+    if not (folder / "rlyard.sqlite").is_file():
+        raise typer.BadParameter(f"{folder} holds no rlyard.sqlite.", param_hint="FOLDER")
+    with _backends(data_dir=data_dir) as service, _backends(data_dir=folder) as saved:
+        from service.backup import copy
+
+        typer.echo(f"Restored {copy(saved, service):,} jobs, and all else.")
+
+
+@app.command(hidden=True)
+def check_worker(data_dir: DataDir = None) -> None:
+    """A container's health check: succeeds if a worker on this host is sending heartbeats."""
+    with _backends(data_dir=data_dir, migrates=False) as backends, backends.database.read() as session:
+        from service.fleet.logic import Fleet
+
+        raise typer.Exit(socket.gethostname() not in [each.host for each in Fleet(session).workers])
+
+
 @contextmanager
-def _backends(**options: Any) -> Iterator["Backends"]:
-    """Migrated back ends. Whatever an operator can get wrong ends the command with one line."""
+def _backends(*, migrates: bool = True, **options: Any) -> Iterator["Backends"]:
+    """Back ends that are up to date. Whatever an operator can get wrong ends the command with one line.
+
+    Only a command's first call sees the URLs in the environment, so a second opens a plain data directory.
+    """
     # Before NumPy is imported, and inherited by every child. A job that asks for more threads sets them itself.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     os.environ["PYTHONSAFEPATH"] = "1"  # Or a service.py in the working directory would shadow ours.
@@ -111,7 +146,7 @@ def _backends(**options: Any) -> Iterator["Backends"]:
         settings = load_settings(**{name: value for name, value in options.items() if value is not None})
         try:
             backends = Backends(settings)
-            migration.migrate(backends)
+            (migration.migrate if migrates else migration.check_is_current)(backends)
         except ServiceError:
             raise
         except Exception as error:  # Each driver has exceptions of its own.

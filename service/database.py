@@ -82,6 +82,11 @@ def is_outage(error: Exception) -> bool:
     return is_cut_off or isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError)
 
 
+def is_full(error: Exception) -> bool:
+    original = getattr(error, "orig", None)
+    return getattr(original, "sqlite_errorname", "") == "SQLITE_FULL" or getattr(original, "sqlstate", "") == "53100"
+
+
 class Database:
     def __init__(self, url: str) -> None:
         is_sqlite = url.startswith("sqlite")

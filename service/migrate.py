@@ -32,6 +32,14 @@ def migrate(backends: Backends) -> None:
     backends.storage.prepare()
 
 
+def check_is_current(backends: Backends) -> None:
+    """For commands that must leave the database as it is."""
+    with backends.database.engine.connect() as connection:
+        head = ScriptDirectory.from_config(alembic_config(connection)).get_current_head()
+        if MigrationContext.configure(connection).get_current_revision() != head:
+            raise UnavailableError("The database is empty, or belongs to another version of rlyard.")
+
+
 def alembic_config(connection: sa.Connection) -> Config:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(migrations.__file__).parent).replace("%", "%%"))

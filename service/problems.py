@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, HTTPConnection
 
 from rl.errors import RLError, cause, explain
+from service.database import is_full
 from service.errors import ServiceError
 
 logger = logging.getLogger(__name__)
@@ -61,7 +62,7 @@ def problem_for(error: Exception) -> Problem:
             status, detail = 400, "body: the connection closed before its end."
         case _:
             logger.error("The database failed: %s", cause(error))
-            status, detail = 503, "The database is not available."
+            status, detail = 503, "The database's disk is full." if is_full(error) else "The database is not available."
     # A user's text may hold lone surrogates, which UTF-8 cannot.
     printable = detail.encode(errors="backslashreplace").decode()
     return Problem(title=HTTPStatus(status).phrase, status=status, detail=printable)

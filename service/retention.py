@@ -73,4 +73,7 @@ def sweep(backends: Backends) -> None:
 
 
 def sweeping(backends: Backends) -> Periodic:
-    return Periodic(lambda: sweep(backends), seconds=4 * backends.settings.lease_seconds)
+    def remove_loose_files() -> None:
+        sweep(backends)
+
+    return Periodic(remove_loose_files, seconds=4 * backends.settings.lease_seconds)

@@ -36,7 +36,7 @@ class Service:
         if "database_url" not in settings:
             settings |= self._resources.enter_context(database_under_test())
         settings = {"data_dir": self.data_dir, "port": self.port, "slots": 2, "env_modules": PROBES} | settings
-        stores = {name: value for name, value in settings.items() if name.endswith(("_url", "_dir", "_prefix"))}
+        stores = {name: str(value) for name, value in settings.items() if name.endswith(("_url", "_dir", "_prefix"))}
         self.stores = Settings(**stores).model_dump(include={"database_url", "broker_url", "storage_url", *stores})
         # Every descendant inherits the mark, so that even an orphan can be found.
         self._mark = uuid.uuid4().hex
@@ -67,7 +67,7 @@ class Service:
 
     def up(self, *arguments, command="up"):
         process = self.start(command, *arguments)
-        eventually(lambda: process.poll() is not None or self.is_ready())
+        eventually(lambda: process.poll() is not None or self.is_ready(), 180)
         assert process.poll() is None, self.log()
         return process
 
@@ -163,7 +163,7 @@ class Service:
         url = self.stores[store].removeprefix("sqla+")
         options = {"timeout": 30} if url.startswith("sqlite") else {}
         with sa.create_engine(url, poolclass=sa.NullPool, connect_args=options).begin() as connection:
-            result = connection.execute(sa.text(sql))
+            result = connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
             return list(map(tuple, result)) if result.returns_rows else []
 
     def onnx(self, policy_id):

@@ -6,15 +6,18 @@ a program is missing the test is skipped, unless TEST_SERVERS is "required".
 
 import contextlib
 import os
+import select
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 import uuid
 from pathlib import Path
 
+import httpx
 import kombu
 import psutil
 import psycopg
@@ -25,6 +28,8 @@ from sqlalchemy import make_url
 POSTGRES = os.environ.get("TEST_POSTGRES_URL", "postgresql://postgres@127.0.0.1:5432/test")
 REDIS = os.environ.get("TEST_REDIS_URL", "redis://127.0.0.1:6379/0")
 RABBITMQ = os.environ.get("TEST_RABBITMQ_URL", "amqp://guest:guest@127.0.0.1:5672//")
+# So that no S3 client looks for settings or credentials anywhere else.
+LOCAL_AWS = {"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.devnull, "AWS_DEFAULT_REGION": "us-east-1"}
 
 
 def eventually(condition, seconds=60):
@@ -107,6 +112,7 @@ class Instance:
 
     stop_signal = signal.SIGKILL
     user = None
+    environment = {}
 
     def __enter__(self):
         self.port, self.folder, self._process = free_port(), Path(tempfile.mkdtemp(prefix="rlyard-test-")), None
@@ -127,7 +133,14 @@ class Instance:
 
     def start(self):
         with (self.folder / "log").open("ab") as log:
-            self._process = subprocess.Popen(self.command(), cwd=self.folder, stdout=log, stderr=log, user=self.user)
+            self._process = subprocess.Popen(
+                self.command(),
+                cwd=self.folder,
+                stdout=log,
+                stderr=log,
+                user=self.user,
+                env=os.environ | self.environment,
+            )
         eventually(lambda: self._process.poll() is not None or self._answers(), 120)
         assert self._process.poll() is None, (self.folder / "log").read_text()
 
@@ -181,3 +194,73 @@ class OwnRedis(Instance):
     def ping(self):
         with self.client() as client:
             client.ping()
+
+
+class OwnS3(Instance):
+    """SeaweedFS."""
+
+    CREDENTIALS = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test-secret"}
+    environment = CREDENTIALS
+    settings = {"storage_url": "s3://rlyard/under/a/prefix"}
+
+    def command(self):
+        options = ["-dir=.", "-ip=127.0.0.1", "-master.telemetry=false", "-master.volumeSizeLimitMB=64"]
+        options += ["-volume.max=100", "-s3", f"-s3.port={self.port}", "-s3.port.iceberg=0"]
+        return [program("weed"), "server", *options, *private_seaweed_ports(self.folder)]
+
+    def client_environment(self, port=None):
+        return self.CREDENTIALS | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port or self.port}"} | LOCAL_AWS
+
+    def ping(self):
+        httpx.get(f"http://127.0.0.1:{self.port}/healthz", trust_env=False).raise_for_status()
+
+
+def private_seaweed_ports(folder):
+    options = [f"-{part}.port{kind}={free_port()}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")]
+    sockets = [f"-{part}.localSocket={folder}/{part}.sock" for part in ("filer", "s3")]
+    return [*options, f"-s3.port.grpc={free_port()}", *sockets]
+
+
+class Cable:
+    """Forwards a port to another, except while it is cut."""
+
+    def __init__(self, to_port):
+        self._to_port, self._is_cut, self._ends = to_port, False, set()
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self._listener.getsockname()[1]
+
+    def __enter__(self):
+        threading.Thread(target=self._accept, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        with self.cut():
+            self._listener.shutdown(socket.SHUT_RDWR)
+            self._listener.close()
+
+    @contextlib.contextmanager
+    def cut(self):
+        self._is_cut = True
+        for end in list(self._ends):
+            with contextlib.suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+        try:
+            yield
+        finally:
+            self._is_cut = False
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                threading.Thread(target=self._connect, args=self._listener.accept()[:1], daemon=True).start()
+
+    def _connect(self, near):
+        with contextlib.suppress(OSError), near, socket.create_connection(("127.0.0.1", self._to_port)) as far:
+            other = {near: far, far: near}
+            self._ends.add(near)
+            while not self._is_cut:
+                (ready, *_), _, _ = select.select(other, [], [])
+                if not (data := ready.recv(2**16)):
+                    break
+                other[ready].sendall(data)
+        self._ends.discard(near)

@@ -1,11 +1,13 @@
 """A child's end of the line to its supervisor."""
 
+import contextlib
 import faulthandler
 import signal
 import time
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
+from pathlib import Path
 from types import FrameType
 
 from rl.envs.copies import is_in_environment
@@ -20,6 +22,8 @@ _PULSE_SECONDS = 0.1
 def report_outcome(connection: Connection, activity: str, work: Callable[[], object]) -> None:
     """`work` returns its result, or None if it was stopped. The supervisor kills this process once it has heard."""
     configure_logging()
+    with contextlib.suppress(OSError):  # When memory runs out, the kernel should take this and not the worker.
+        Path("/proc/self/oom_score_adj").write_text("1000")
     faulthandler.register(signal.SIGUSR1)  # The supervisor asks where a hung child is before it kills it.
     signal.signal(signal.SIGUSR2, _interrupt_environment)
     outcome: Done | Failed | Signal

@@ -23,6 +23,7 @@ from service.work import lifecycle
 from service.work.models import ACTIVE
 
 _MERGED = ("params", "env_params")
+_MOST_DOTS = 16
 # Each goes on to claim more, and idle workers look for themselves.
 _MOST_WORKERS_WOKEN = 32
 
@@ -116,7 +117,7 @@ def _locked_jobs(session: Session, sweep: Sweep) -> Sequence[Job]:
 def _changed(base: Json, changes: Settings) -> Json:
     spec = copy.deepcopy(base)
     for path, value in copy.deepcopy(changes).items():
-        *parents, name = path.split(".")
+        *parents, name = path.split(".", _MOST_DOTS)
         place = spec
         for parent in parents:
             if place.get(parent) is None:

@@ -135,6 +135,7 @@ def test_a_large_sweep_lets_a_later_job_go_first_and_can_be_cancelled(service):
         ({"base": {}}, "base: env: required"),
         ({"grid": {"params.gama": [0.9]}}, "Did you mean 'gamma'?"),
         ({"grid": {"env.name": [1]}}, "env has no fields"),
+        ({"base": {"a." * 5000: 1}}, "unknown field 'a'"),
         ({"grid": {"seed": []}}, "grid.seed: list should have at least 1 item"),
         ({"grid": {"seed": [1]}, "seeds": [2]}, "Give it in one place"),
         ({"variants": [{}, {"env": "Nothing-v0"}]}, "The base with {'env': 'Nothing-v0'}: env: "),

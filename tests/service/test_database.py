@@ -1,6 +1,10 @@
-"""Migrations, and the fence around an attempt's writes."""
+"""Migrations, claims, the fence around an attempt's writes, and the removal of files."""
 
+import contextlib
+import itertools
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sqlalchemy as sa
@@ -11,11 +15,14 @@ from rl.envs.source import EnvSource
 from rl.events import Checkpoint, Finished, NewBest, Progress
 from rl.runtime.manifest import MANIFEST_FILE, Manifest
 from rl.runtime.score import Score
+from service import retention
 from service.backends import Backends
+from service.backup import named_files
+from service.database import now
 from service.errors import UnavailableError
 from service.jobs import logic
 from service.jobs.attempt import JobAttempt
-from service.jobs.models import Job
+from service.jobs.models import Job, Metric
 from service.jobs.schemas import JobSpec
 from service.migrate import alembic_config, migrate
 from service.settings import Settings
@@ -25,7 +32,7 @@ from service.work import logic as work
 from service.work.attempt import StaleAttemptError
 from service.work.models import Lane
 from service.work.reconciler import Reconciler
-from tests.processes import database_under_test
+from tests.processes import database_under_test, eventually
 
 CUE = describe(EnvSource("Cue-v0"))
 SCORE = Score.of([1.0])
@@ -150,3 +157,73 @@ def test_a_job_does_not_deploy_over_other_spaces_that_got_there_first(backends):
     first, second = (read(backends, job_id) for job_id in job_ids)
     assert first.error is None
     assert second.error.startswith("The policy was not deployed.")
+
+
+def stored_folders(backends):
+    return {file.parent for file in backends.settings.data_dir.glob("files/**/*.*")}
+
+
+def test_a_sweep_removes_what_kills_have_orphaned_and_nothing_else(backends):
+    doomed = submit(backends)
+    work.cancel(backends, Job, doomed)
+    job_id = submit(backends)
+    attempt = claim(backends)
+    attempt.record(POLICY)
+    for steps in (1, 2, 3):
+        attempt.record(Checkpoint(steps, {"state.json": b"{}"}))
+    backends.storage.write("jobs/of_another_database/policies/0", {"manifest.json": b"{}"})
+    needed = stored_folders(backends)
+    assert len(needed) == 1 + 2 + 1
+
+    unrecorded = retention.store(backends, f"jobs/{job_id}/checkpoints", {"state.json": b"{}"})
+    backends.storage.write(f"jobs/{doomed}/policies/0", {"manifest.json": b"{}"})
+    with backends.database.write() as session:
+        logic.remove(session, work.find(session, Job, doomed))
+    retention.sweep(backends)
+    assert len(stored_folders(backends) - needed) == 1, "Its writer may still be about to record it."
+
+    with backends.database.write() as session:
+        session.execute(sa.update(retention.LooseFolder).values(awaited_until=now(session)))
+    retention.sweep(backends)
+    assert stored_folders(backends) == needed
+    with pytest.raises(TimeoutError), backends.database.write() as session:
+        retention.keep(session, unrecorded)
+
+
+@pytest.mark.parametrize("event", [POLICY, Checkpoint(9, {"state.json": b"{}"}), Progress(9, 1.0, {"a": 1.0}, "eager")])
+@pytest.mark.parametrize("commit", [0, 1])
+def test_a_write_lands_once_even_if_the_answer_to_its_commit_is_lost(backends, monkeypatch, event, commit):
+    submit(backends)
+    attempt, write, commits = claim(backends), backends.database.write, itertools.count()
+
+    @contextlib.contextmanager
+    def unanswered():
+        with write() as session:
+            yield session
+        if next(commits) == commit:
+            raise sa.exc.OperationalError("COMMIT", None, ConnectionError())
+
+    monkeypatch.setattr(backends.database, "write", unanswered)
+    attempt.record(event)
+    monkeypatch.undo()
+    retention.sweep(backends)
+    with backends.database.read() as session:
+        files = list(map(backends.storage.get, named_files(session)))
+        assert len(files) + session.scalar(sa.select(sa.func.count(Metric.number))) == 1
+
+
+def test_leases_that_ran_out_while_the_database_was_away_are_not_held_against_their_jobs(backends):
+    backends.settings.lease_seconds = 0.3
+    job_id, reconciler = submit(backends), Reconciler(backends)
+    claim(backends)
+    time.sleep(0.4)
+    reconciler.reconcile()
+    assert read(backends, job_id).status == "running"
+    eventually(lambda: reconciler.reconcile() or read(backends, job_id).status == "queued")
+
+
+def test_racing_workers_claim_each_job_once(backends):
+    job_ids = [submit(backends) for _ in range(20)]
+    with ThreadPoolExecutor(4) as pool:
+        claimed = pool.map(lambda _: [attempt.id for attempt in iter(lambda: claim(backends), None)], range(4))
+    assert sorted(itertools.chain(*claimed)) == sorted(job_ids)

@@ -11,6 +11,7 @@ from tests.processes import Service, eventually
 
 FULL, SECOND, ACT = "full-9f2c1d", "second-77ab", "act-only-41e0"
 OPEN = {"/", "/healthz", "/readyz", "/docs", "/openapi.json", "/docs/static/swagger-ui.css"}
+OPEN |= {"/static/{name}", "/static/app.js"}
 # From the routers, so that routes that the OpenAPI document leaves out are walked too.
 ROUTES = [
     (method, route.path) for router in ROUTERS for route in router.routes for method in getattr(route, "methods", ())
@@ -55,7 +56,7 @@ def test_every_route_refuses_a_missing_wrong_or_act_only_key(service):
     for method, path in ROUTES + OTHERS + LOOKALIKES:
         refused = {status(service, method, path, headers) for headers in wrong}
         if method == "GET" and path in OPEN:
-            assert refused <= {200, 307}, path
+            assert refused == {404 if "{" in path else 200}, path
             continue
         assert refused == {401}, (method, path)
         asks_for_actions = (method, path) in ROUTES and (path.endswith("}/act") or path.startswith("/v2"))

@@ -54,6 +54,9 @@ def test_the_prefilled_examples_succeed_offline_with_a_key(own_service):
             "get_environment",
             "store_environment",
             "infer",
+            "submit_evaluation",
+            "submit_sweep",
+            "list_workers",
         ]:
             assert execute(page, operation)
 

@@ -1,0 +1,119 @@
+"""How the service scales.
+
+python -m benchmarks.scale stored [--postgres]    submitting, claiming, lists and curves, with 100 and 100,000 jobs
+python -m benchmarks.scale workers                a batch of jobs on one worker and on two, each on a core of its own
+"""
+
+import argparse
+import contextlib
+import os
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from service.backends import Backends
+from service.jobs.models import Job
+from service.settings import Settings
+from service.work import line
+from service.work.models import Lane
+from tests import servers
+from tests.processes import Service, eventually
+
+SPEC = {"env": "CartPole-v1", "algorithm": "ppo", "engine": "eager"}
+
+
+@contextlib.contextmanager
+def api(*stores: Any, **settings: Any) -> Iterator[Service]:
+    with contextlib.ExitStack() as running:
+        for store in stores:
+            settings |= running.enter_context(store)
+        folder = Path(running.enter_context(tempfile.TemporaryDirectory()))
+        service = running.enter_context(Service(folder, env_modules="", **settings))
+        service.up(command="api")
+        yield service
+        service.log_file.unlink()
+
+
+def milliseconds(action: Callable[[], object], repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times)
+
+
+def count_to(last: int) -> str:
+    return f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {last})"
+
+
+def with_stored(size: int, on_postgres: bool) -> dict[str, float]:
+    """Half of the jobs have ended and half wait. One has as many points in its curve as there are jobs."""
+    with api(*[servers.postgres_database()] * on_postgres) as service:
+        job_id = service.submit(**SPEC)
+        columns = ", ".join(column.name for column in Job.__table__.c if column.name not in ("number", "id", "status"))
+        service.query(
+            f"INSERT INTO jobs (id, status, {columns}) {count_to(size)} "
+            f"SELECT 'copy' || i, CASE WHEN i <= {size // 2} THEN 'succeeded' ELSE 'queued' END, {columns} FROM n, jobs"
+        )
+        values = '{"loss": 0.123456789, "episode_return": 123.456789, "episode_length": 123.456789}'
+        service.query(
+            f'INSERT INTO metrics (job_id, steps, seconds, "values", is_check) {count_to(size)} '
+            f"SELECT '{job_id}', 100 * i, i, '{values}', i % 10 = 0 FROM n"
+        )
+        if on_postgres:
+            service.query("ANALYZE")  # As autovacuum would have, while they came in.
+
+        def get(path: str) -> Callable[[], object]:
+            return lambda: service.http.get(path).raise_for_status()
+
+        with contextlib.closing(Backends(Settings(**service.stores))) as backends:
+            actions = {
+                "submit": lambda: service.submit(**SPEC),
+                "claim": lambda: line.claim(backends, "worker", [Lane("default", "cpu")]),
+                "list 100": get("/v1/jobs"),
+                "list 50 that succeeded": get("/v1/jobs?status=succeeded&env=CartPole-v1&limit=50"),
+                "one job": get(f"/v1/jobs/{job_id}"),
+                "curve, 300 points": get(f"/v1/jobs/{job_id}/metrics?points=300"),
+            }
+            times = {name: milliseconds(action, 41) for name, action in actions.items()}
+        return times | {"curve, whole, as CSV": milliseconds(get(f"/v1/jobs/{job_id}/metrics.csv"), 3)}
+
+
+def stored(on_postgres: bool) -> None:
+    few, many = (with_stored(size, on_postgres) for size in (100, 100_000))
+    print(f"{'median ms':24}{'100':>10}{'100,000':>10}")
+    for name in few:
+        print(f"{name:24}{few[name]:10.1f}{many[name]:10.1f}")
+
+
+def workers(jobs: int = 8, steps: int = 50_000) -> None:
+    with api(servers.postgres_database(), servers.redis_broker(), slots=1) as service:
+
+        def batch(count: int, steps: int) -> float:
+            start = time.perf_counter()
+            for job_id in [service.submit(**SPEC, steps=steps) for _ in range(count)]:
+                service.ended(job_id)
+            return time.perf_counter() - start
+
+        seconds = []
+        for count, core in enumerate(sorted(os.sched_getaffinity(0))[:2], start=1):
+            psutil.Process(service.start("worker").pid).cpu_affinity([core])
+            eventually(lambda count=count: len(service.call("GET", "/v1/workers")["items"]) == count)
+            batch(count, 1)
+            seconds.append(batch(jobs, steps))
+            print(f"{jobs} jobs on {count} worker(s): {seconds[-1]:.1f} s")
+    print(f"Two are {seconds[0] / seconds[1]:.2f} times as fast as one.")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("what", choices=["stored", "workers"])
+    parser.add_argument("--postgres", action="store_true")
+    options = parser.parse_args()
+    stored(options.postgres) if options.what == "stored" else workers()
