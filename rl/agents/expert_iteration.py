@@ -12,6 +12,7 @@ What is searched, and what an example is, belong to a subclass.
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -20,6 +21,7 @@ from rl.agents.base import Agent, Outputs
 from rl.catalog.plan import Plan
 from rl.catalog.search_params import ExpertIterationParams
 from rl.envs.copies import Copies
+from rl.errors import DivergedError
 from rl.export import Graph, check
 from rl.parts.examples import Examples
 from rl.parts.networks import follow, target_of
@@ -80,7 +82,10 @@ class ExpertIteration(Agent):
     def consult(self, inputs: Array) -> Any:
         """The guide's outputs, as arrays."""
         self.pulse()
-        return [values.cpu().numpy() for values in self.guide([torch.from_numpy(inputs).to(self.device)]).values()]
+        outputs = [values.cpu().numpy() for values in self.guide([torch.from_numpy(inputs).to(self.device)]).values()]
+        if not all(np.isfinite(values).all() for values in outputs):
+            raise DivergedError
+        return outputs
 
     def evaluator(self) -> Files:
         """The guide, as a policy's file."""
