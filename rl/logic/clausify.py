@@ -58,7 +58,7 @@ def clausify(statements: Sequence[Statement], tick: Tick = lambda: None) -> Prob
         if isinstance(part, Symbol)
     )
     clausifier = _Clausifier({symbol.name for symbol in symbols}, tick)
-    inputs = [Input(clause, role, name) for name, role, formula in assumed for clause in clausifier.clausify(formula)]
+    inputs = [Input(clause, each.role, each.name) for each in assumed for clause in clausifier.clausify(each.formula)]
     for law, clause in equality_axioms([each.clause for each in inputs], symbols):
         inputs.append(Input(clausifier.count(clause), "equality", law))
     _refuse_above(MAX_SYMBOLS, len(symbols) + clausifier.invented, "different symbols")

@@ -1,7 +1,7 @@
 """Terms, clauses and formulas, and how they are written."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -67,11 +67,14 @@ class Quantified:
 Formula = Literal | Not | Junction | Equivalence | Quantified
 
 
-class Statement(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Statement:
     name: str
     role: str
     """`axiom`, `conjecture` or `negated_conjecture`."""
     formula: Formula
+    text: str = field(default="", compare=False)
+    """As it was written."""
 
 
 def variables_of(parts: Iterable[Symbol | str]) -> list[str]:

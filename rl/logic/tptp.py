@@ -139,7 +139,11 @@ def _parse(text: str, tick: Tick) -> list[Statement | _Include]:
         tree: Node = parsing.feed_eof(token)
     except UnexpectedInput as error:
         raise _error(error, _explain(error, text, parsing.accepts())) from None
-    return [_include(*node.children) if node.data == "include" else _statement(node, tick) for node in tree.children]
+    starts = [*(node.children[0].start_pos for node in tree.children), len(text)]
+    return [
+        _include(*node.children) if node.data == "include" else _statement(node, text[start:end], tick)
+        for node, start, end in zip(tree.children, starts, starts[1:], strict=False)
+    ]
 
 
 def _explain(error: "UnexpectedInput", text: str, accepted: set[str]) -> str:
@@ -172,7 +176,7 @@ def _include(_: Node, file: Node, *only: Node) -> _Include:
     return _Include(re.sub(r"\\(.)", r"\1", file[1:-1]), frozenset(map(_name, only)), file)
 
 
-def _statement(node: Node, tick: Tick) -> Statement:
+def _statement(node: Node, text: str, tick: Tick) -> Statement:
     dialect, name, role, body = node.children
     if role not in _ROLES:
         hint = suggestion(role, _ROLES) or " Expected axiom or conjecture, for example."
@@ -183,7 +187,7 @@ def _statement(node: Node, tick: Tick) -> Statement:
         variable = next(iter(free.values()))
         hint = "A quantifier covers only the next unit, and a constant begins in lower case."
         raise _error(variable, f"no quantifier binds the variable {brief(str(variable))}. {hint}")
-    return Statement(_name(name), _ROLES[role], Quantified(True, frozenset(free), formula) if free else formula)
+    return Statement(_name(name), _ROLES[role], Quantified(True, frozenset(free), formula) if free else formula, text)
 
 
 class _Formulas(NamedTuple):
