@@ -14,6 +14,7 @@ from rl.agents.dqn import DQN
 from rl.agents.dvg import DVG
 from rl.agents.mcts import MCTS
 from rl.agents.ppo import PPO
+from rl.agents.proving import Proving
 from rl.agents.reinforce import Reinforce
 from rl.agents.sac import SAC
 from rl.agents.svg0 import SVG0
@@ -23,10 +24,13 @@ from rl.agents.td3 import TD3
 from rl.agents.value_iteration import ValueIteration
 from rl.agents.vpg import VPG
 from rl.catalog.plan import Plan
+from rl.logic.env import is_proving
 from rl.runtime.spaces import Spaces
 
 
 def _expert_iteration(params: Any, spaces: Spaces, plan: Plan) -> Agent:
+    if is_proving(spaces):
+        return Proving(params, spaces, plan)
     from rl.agents.self_play import SelfPlay  # noqa: PLC0415 (an extra)
 
     return SelfPlay(params, spaces, plan)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rl.catalog import continuous_params, params, search_params
 from rl.envs.description import Description
+from rl.logic.env import is_proving
 from rl.runtime.manifest import Kind
 from rl.runtime.spaces import Box, Discrete
 
@@ -166,7 +167,7 @@ ALGORITHMS = {
             name="expert_iteration",
             summary="Search, guided by a network that learns from the search. In a game it plays against itself.",
             params=search_params.ExpertIterationParams,
-            needs="a game",
+            needs="a game, or problems to prove",
             fits=lambda env: env.spaces.are_documents,
             steps=300_000,
             episodes_between_checks=30,
@@ -177,7 +178,7 @@ ALGORITHMS = {
             summary="Tree search with random rollouts. It learns nothing, and searches anew for each action.",
             params=search_params.MCTSParams,
             needs="a game, or a known model such as a stored MDP",
-            fits=lambda env: env.spaces.are_documents or env.model is not None,
+            fits=lambda env: (env.spaces.are_documents and not is_proving(env.spaces)) or env.model is not None,
             steps=1,
             episodes_between_checks=None,
             policy_kind="planner",

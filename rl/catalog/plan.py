@@ -12,6 +12,7 @@ from rl.catalog.search_params import ExpertIterationParams, SearchParams
 from rl.catalog.spec import Spec
 from rl.envs.description import Description, ModelFacts
 from rl.errors import InvalidInputError, explain
+from rl.logic.env import is_proving
 from rl.runtime.spaces import Spaces
 
 _DEFAULT_REPLAY_BYTES = 2**29
@@ -52,7 +53,7 @@ def make_plan(spec: Spec, env: Description) -> Plan:
         )
     if isinstance(params, LearnerParams):
         _check_sizes(params, env.spaces, episode_steps)
-    if isinstance(params, ExpertIterationParams):
+    if isinstance(params, ExpertIterationParams) and not is_proving(env.spaces):
         values = max(params.batch_size, params.parallel_searches) * limits.MAX_BOARD_SIDE**2 * sum(params.policy_hidden)
         _check("params.batch_size", "values in one batch", values, limits.MAX_BATCH_VALUES)
     if isinstance(params, ValueIterationParams) and params.gamma == 1 and env.model:
@@ -60,9 +61,14 @@ def make_plan(spec: Spec, env: Description) -> Plan:
     default_steps = algorithm.steps * (1 if spec.target_return is None else 10)
     episodes = algorithm.episodes_between_checks
     eval_every = episodes * min(max(episode_steps, 200), 10_000) if episodes else limits.MAX_STEPS
+    if isinstance(params, ExpertIterationParams) and is_proving(env.spaces):
+        eval_every = 50 * params.proof_steps  # Its episodes are whole searches.
+    unused = params.unused_in(env) if isinstance(params, SearchParams) else set()
+    if given := sorted(name for name in unused if spec.params.get(name) is not None):
+        raise InvalidInputError(f"params.{given[0]}: {algorithm.name} has no use for this in {spec.env}.")
     filled = {
         "algorithm": algorithm.name,
-        "params": params.model_dump(),
+        "params": params.model_dump(exclude=unused),
         "steps": spec.steps or (None if spec.max_seconds else default_steps),
         "max_episode_steps": episode_steps,
         "eval_every": spec.eval_every or eval_every,

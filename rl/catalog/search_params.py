@@ -1,12 +1,13 @@
 """The parameters of the algorithms that search. These models are also the API's schema."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from rl.catalog import limits
 from rl.catalog.params import BatchSize, Fraction, Gamma, Layers, LearningRate, Params, Positive
 from rl.envs.description import Description
+from rl.logic.env import is_proving
 
 Simulations = Annotated[int, Field(ge=1, le=limits.MAX_SIMULATIONS)]
 
@@ -20,6 +21,11 @@ class SearchParams(Params):
     def for_env(cls, env: Description) -> dict[str, Any]:
         """The defaults that differ for this environment."""
         return {}
+
+    @classmethod
+    def unused_in(cls, env: Description) -> set[str]:
+        """The parameters that mean nothing in this environment."""
+        return set()
 
 
 class MCTSParams(SearchParams):
@@ -51,10 +57,23 @@ class ExpertIterationParams(SearchParams):
     outcome_weight: Fraction = 0.8
     """The lambda of the value's target: 1 is the game's outcome, and 0 the value that the position's search found."""
     policy_hidden: Annotated[Layers, Field(min_length=1)] = [32, 32, 32, 32, 32]
-    """Widths of the network's layers, which on a board are 3 x 3 convolutions."""
+    """Widths of the network's layers, which on a board are 3 x 3 convolutions. For a prover, [64, 64]."""
     learning_rate: LearningRate = 2e-3
     batch_size: BatchSize = 128
     buffer_size: Annotated[int, Field(ge=100, le=500_000)] = 50_000
     """Most recent examples kept to learn from."""
     reuse: Annotated[float, Field(gt=0, le=1000)] = 4.0
     """How many times each example is learned from, on average."""
+    proof_steps: Annotated[int, Field(ge=1, le=limits.MAX_PROOF_STEPS)] = 1000
+    """For a prover: how many clauses it may select for one problem, in training and when it is scored."""
+    selection: Literal["learned", "age", "weight", "mix"] = "learned"
+    """For a prover: what selects its clauses. All but `learned` need no training, and are there to compare with."""
+
+    @classmethod
+    def for_env(cls, env: Description) -> dict[str, Any]:
+        return {"policy_hidden": [64, 64], "reuse": 16.0} if is_proving(env.spaces) else {}
+
+    @classmethod
+    def unused_in(cls, env: Description) -> set[str]:
+        of_games = {"training_simulations", "parallel_searches", "random_moves", "outcome_weight"}
+        return {*SearchParams.model_fields, *of_games} if is_proving(env.spaces) else {"proof_steps", "selection"}

@@ -18,6 +18,7 @@ from rl.envs.model import Model
 from rl.envs.source import EnvSource
 from rl.envs.stored_mdp import MDPEnv
 from rl.errors import EnvironmentFaultError, InvalidInputError, brief
+from rl.logic.env import ResolutionEnv
 from rl.runtime.actions import ActionMapping
 from rl.runtime.spaces import Array, Box, Dict, Discrete, MultiBinary, MultiDiscrete, Name, Space, Spaces, Tuple
 from rl.runtime.vocabulary import Vocabulary
@@ -61,6 +62,8 @@ def describe(source: EnvSource) -> Description:
         example = {"observation": _as_json(spaces.observation, leaves)}
         if vocabulary:
             example["observation"] = vocabulary.states[copies.inputs[0][0]]
+        elif isinstance(env.unwrapped, ResolutionEnv):
+            example["observation"] = dict(env.unwrapped.example)
         elif spaces.masked:
             example["action_mask"] = next(leaves)[0].astype(int).tolist()
         if not spaces.are_documents:  # Those are built in, and only a search knows a legal action.

@@ -15,10 +15,12 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from rl import extras, games
 from rl.envs import aliased, atari, physics
 from rl.errors import EnvironmentFaultError, InvalidInputError, brief, cause, suggestion
+from rl.logic import env as resolution
 
 aliased.register()
 atari.register()
 games.register()
+resolution.register()
 # Taken before any user's module is imported. Jobs on these ids never import one.
 STOCK_IDS = frozenset(gymnasium.registry)
 

@@ -10,6 +10,8 @@ import gymnasium
 from rl import Files
 from rl.envs import registry
 from rl.envs.stored_mdp import MDPEnv, StoredMDP
+from rl.logic.env import ResolutionEnv
+from rl.logic.problem_set import SET_FILE, ProblemSet
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,9 @@ class EnvSource:
             return functools.partial(
                 registry.make, registry.find(self.id, self.modules), self.params, max_episode_steps
             )
-        mdp = StoredMDP.from_files(self.stored)
-        return lambda: (
-            gymnasium.wrappers.TimeLimit(MDPEnv(mdp), max_episode_steps) if max_episode_steps else MDPEnv(mdp)
-        )
+        make: Callable[[], registry.Env]
+        if SET_FILE in self.stored:
+            make = functools.partial(ResolutionEnv, ProblemSet.from_files(self.stored))
+        else:
+            make = functools.partial(MDPEnv, StoredMDP.from_files(self.stored))
+        return lambda: gymnasium.wrappers.TimeLimit(make(), max_episode_steps) if max_episode_steps else make()

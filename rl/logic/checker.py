@@ -6,7 +6,7 @@ Each step says how its parents are instantiated, so what is left to check is pro
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from rl.logic.limits import Tick
+from rl.logic.budget import Tick
 from rl.logic.syntax import Clause, Input, Literal, Substitution, Term, substitute
 
 

@@ -13,9 +13,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from rl.catalog.limits import MAX_CLAUSAL_SIZE, MAX_CLAUSE_SIZE, MAX_PROBLEM_SYMBOLS
 from rl.errors import InvalidInputError
+from rl.logic.budget import Tick
 from rl.logic.equality import equality_axioms
-from rl.logic.limits import MAX_CLAUSAL_SIZE, MAX_CLAUSE_SIZE, MAX_SYMBOLS, Tick
 from rl.logic.syntax import (
     Clause,
     Equivalence,
@@ -61,7 +62,7 @@ def clausify(statements: Sequence[Statement], tick: Tick = lambda: None) -> Prob
     inputs = [Input(clause, each.role, each.name) for each in assumed for clause in clausifier.clausify(each.formula)]
     for law, clause in equality_axioms([each.clause for each in inputs], symbols):
         inputs.append(Input(clausifier.count(clause), "equality", law))
-    _refuse_above(MAX_SYMBOLS, len(symbols) + clausifier.invented, "different symbols")
+    _refuse_above(MAX_PROBLEM_SYMBOLS, len(symbols) + clausifier.invented, "different symbols")
     return Problem(inputs, bool(conjectures))
 
 

@@ -12,9 +12,10 @@ import numpy as np
 from pydantic import Field
 
 from rl import Files
+from rl.catalog import limits
 from rl.catalog.strict import Strict
 from rl.errors import InvalidInputError, brief
-from rl.logic import limits
+from rl.logic.budget import OutOfResourcesError, deadline
 from rl.logic.clausify import clausify
 from rl.logic.families import FAMILIES, LEVELS, generate
 from rl.logic.syntax import write_clause
@@ -55,7 +56,7 @@ class ProblemSet:
         if (size := sum(map(len, files.values()))) > limits.MAX_SET_CHARACTERS:
             most = limits.MAX_SET_CHARACTERS
             raise InvalidInputError(f"problems: they have {size:,} characters, and the limit is {most:,}.")
-        reader, tick = Reader(files), limits.deadline(limits.MAX_SET_READING_SECONDS)
+        reader, tick = Reader(files), deadline(limits.MAX_SET_READING_SECONDS)
         digests, has_goal = {}, {}
         for name, text in files.items():
             try:
@@ -63,7 +64,7 @@ class ProblemSet:
                 clauses = [write_clause(given.clause) for given in clausify(statements, tick).inputs]
             except InvalidInputError as error:
                 raise InvalidInputError(f"problems[{brief(name)}]: {error}") from None
-            except limits.OutOfResourcesError:
+            except OutOfResourcesError:
                 most = limits.MAX_SET_READING_SECONDS
                 raise InvalidInputError(f"problems: reading them took over {most} s, which is the limit.") from None
             digests[name], has_goal[name] = _digest(clauses), any(each.role != "axiom" for each in statements)

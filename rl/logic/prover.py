@@ -1,7 +1,6 @@
 """From a problem to its status and a checked proof, within a budget."""
 
 import math
-import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -12,12 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rl.catalog.limits import MAX_PROVER_BYTES
+from rl.logic.budget import OutOfResourcesError, Tick
 from rl.logic.checker import Step, check
 from rl.logic.clausify import Problem, clausify
 from rl.logic.derivation import Derivation
 from rl.logic.features import FEATURES, Features, Floats
 from rl.logic.flat import Signature
-from rl.logic.limits import MAX_SEARCH_BYTES, OutOfResourcesError, Tick, deadline
 from rl.logic.ordering import downwards, forwards
 from rl.logic.saturation import Saturation
 from rl.logic.selection import Passive, Ranking
@@ -30,11 +30,21 @@ Guidance = Callable[[Floats], Floats]
 Turns = Sequence[str]
 """Who chooses each clause, in a cycle: `age`, `weight` or `guidance`."""
 
-BASELINES: dict[str, Turns] = {"age": ["age"], "weight": ["weight"], "mix": ["weight"] * 5 + ["age"]}
-GUIDED: Turns = ["guidance"] * 8 + ["weight", "age"]
-"""The turns of age keep the search complete, whatever the guidance does."""
+TURNS: dict[str, Turns] = {
+    "age": ["age"],
+    "weight": ["weight"],
+    "mix": ["weight"] * 5 + ["age"],
+    # The turns of age keep the search complete, whatever the guidance does.
+    "learned": ["guidance"] * 8 + ["weight", "age"],
+}
 
 SEARCHES = (forwards, downwards)
+
+Examples = tuple[Floats, NDArray[np.bool_]]
+
+
+def _no_examples() -> Examples:
+    return np.zeros((0, len(FEATURES)), np.float32), np.zeros(0, bool)
 
 
 @dataclass(frozen=True)
@@ -44,10 +54,7 @@ class Result:
     steps: int
     """How many clauses were selected."""
     proof: Sequence[Step] = ()
-    examples: Callable[[], tuple[Floats, NDArray[np.bool_]]] = lambda: (
-        np.zeros((0, len(FEATURES)), np.float32),
-        np.zeros(0, bool),
-    )
+    examples: Callable[[], Examples] = _no_examples
     """The features of the clauses that the successful search selected, and whether the proof uses each."""
 
     @property
@@ -65,16 +72,15 @@ def solve(
     reader: Reader | None = None,
     turns: Turns | None = None,
     max_steps: float = math.inf,
-    max_seconds: float = math.inf,
-    clock: Callable[[], float] = time.monotonic,
+    max_bytes: int = MAX_PROVER_BYTES,
+    tick: Tick = lambda: None,
 ) -> Result:
-    """`prove`, for TPTP text. The seconds include reading it."""
-    tick = deadline(max_seconds, clock)
+    """`prove`, for TPTP text. The time includes reading it."""
     try:
         problem = clausify((reader or Reader()).read(text, tick), tick)
     except OutOfResourcesError:
         return Result("ResourceOut", 0)
-    return prove(problem, guidance, turns=turns, max_steps=max_steps, tick=tick)
+    return prove(problem, guidance, turns=turns, max_steps=max_steps, max_bytes=max_bytes, tick=tick)
 
 
 def prove(
@@ -83,8 +89,8 @@ def prove(
     *,
     turns: Turns | None = None,
     max_steps: float = math.inf,
+    max_bytes: int = MAX_PROVER_BYTES,
     tick: Tick = lambda: None,
-    max_bytes: int = MAX_SEARCH_BYTES,
 ) -> Result:
     """The searches share the work evenly. Only `tick` can make two runs differ."""
     searches: list[Saturation] = []
@@ -93,9 +99,7 @@ def prove(
         return sum(len(search.selected) for search in searches)
 
     with suppress(OutOfResourcesError):
-        start = _Start(
-            _without_pure(problem.inputs), guidance, turns or (GUIDED if guidance else BASELINES["mix"]), tick
-        )
+        start = _Start(_without_pure(problem.inputs), guidance, turns or TURNS["learned" if guidance else "mix"], tick)
         searches += [start.search(number, max_bytes // len(SEARCHES)) for number in range(len(SEARCHES))]
         while True:
             for number, search in enumerate(searches):
@@ -152,10 +156,10 @@ class _Start:
             proof.append(search.derivation.step(clause, places))
         return proof
 
-    def examples(self, search: Saturation, number: int) -> tuple[Floats, NDArray[np.bool_]]:
+    def examples(self, search: Saturation, number: int) -> Examples:
         assert search.empty_clause is not None
         if not search.selected:
-            return np.zeros((0, len(FEATURES)), np.float32), np.zeros(0, bool)
+            return _no_examples()
         is_used = np.isin(search.selected, search.derivation.ancestry(search.empty_clause))
         return self._features.of(search.selected, search.derivation, number), is_used
 

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rl.logic.budget import OutOfResourcesError, Tick
 from rl.logic.derivation import CONDENSED, CUT, FACTORED, INPUT, RESOLVED, Derivation, Origin, without
 from rl.logic.flat import (
     END,
@@ -25,7 +26,6 @@ from rl.logic.flat import (
     negate,
 )
 from rl.logic.index import PathNumbers, SubsumptionIndex, UnificationIndex
-from rl.logic.limits import OutOfResourcesError, Tick
 from rl.logic.ordering import Eligible
 from rl.logic.selection import Passive
 from rl.logic.subsumption import Target, condensation

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rl.logic.budget import Tick
 from rl.logic.flat import Signature, clause_of, instantiate, literals_of, negate, variables_in
-from rl.logic.limits import Tick
 
 _MOST_TRIES = 2000
 """Subsumption is NP-complete, and to miss a case of it costs only time."""

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from rl.catalog.limits import MAX_FORMULA_NESTING, MAX_PROBLEM_CHARACTERS, MAX_TPTP_NAME_LENGTH
 from rl.errors import InvalidInputError, brief, suggestion
-from rl.logic.limits import MAX_NAME_LENGTH, MAX_NESTING, MAX_PROBLEM_CHARACTERS, Tick
+from rl.logic.budget import Tick
 from rl.logic.syntax import (
     EQUALS,
     Equivalence,
@@ -43,8 +44,8 @@ _TOKEN_NAMES = {
     "EQUALITY": "'='",
     "NOT": "'~'",
 }
-_TOO_DEEP = f"this is nested more than {MAX_NESTING} deep, which is the limit."
-_MOST_STACK = 8 * MAX_NESTING  # No level of nesting leaves this many entries on the parser's stack.
+_TOO_DEEP = f"this is nested more than {MAX_FORMULA_NESTING} deep, which is the limit."
+_MOST_STACK = 8 * MAX_FORMULA_NESTING  # No level of nesting leaves this many entries on the parser's stack.
 
 
 class _Include(NamedTuple):
@@ -102,7 +103,7 @@ class Reader:
             raise _error(include.token, f"only a file of the same stored set can be included, not {brief(file)}.{hint}")
         if file in within:
             raise _error(include.token, f"{brief(file)} includes itself.")
-        if len(within) >= MAX_NESTING:
+        if len(within) >= MAX_FORMULA_NESTING:
             raise _error(include.token, _TOO_DEEP)
         return file
 
@@ -118,10 +119,8 @@ def _error(place: Node, message: str) -> InvalidInputError:
 
 @cache
 def parser() -> "Lark":
-    try:
-        from lark import Lark  # noqa: PLC0415 (an extra)
-    except ImportError:
-        raise InvalidInputError("reading TPTP needs an extra: pip install 'rlyard[prover]'.") from None
+    from lark import Lark  # noqa: PLC0415 (an extra)
+
     return Lark.open("tptp.lark", rel_to=__file__, parser="lalr")
 
 
@@ -162,8 +161,8 @@ def _explain(error: "UnexpectedInput", text: str, accepted: set[str]) -> str:
 
 def _name(token: Node) -> str:
     """'cat' is another way to write cat, and +07 to write 7."""
-    if len(token) > MAX_NAME_LENGTH:
-        raise _error(token, f"this name has {len(token):,} characters, and the limit is {MAX_NAME_LENGTH:,}.")
+    if len(token) > MAX_TPTP_NAME_LENGTH:
+        raise _error(token, f"this name has {len(token):,} characters, and the limit is {MAX_TPTP_NAME_LENGTH:,}.")
     if token.type == "QUOTED" and re.fullmatch(r"'[a-z][A-Za-z0-9_]*'", token):
         return str(token[1:-1])
     if token.type == "NUMBER":
@@ -215,7 +214,7 @@ class _Formulas(NamedTuple):
                 return Junction(node.data == "conjunction", tuple(parts))
             case "binary":
                 return _connect(self.formula(first, bound, depth), node.children[1], self.formula(last, bound, depth))
-        if depth >= MAX_NESTING:
+        if depth >= MAX_FORMULA_NESTING:
             raise _error(first, _TOO_DEEP)
         if node.data == "quantified":
             variables = frozenset(map(str, node.children[1:-1]))
@@ -229,7 +228,7 @@ class _Formulas(NamedTuple):
         while waiting:
             node, depth = waiting.pop()
             head, *arguments = node.children
-            if depth > MAX_NESTING:
+            if depth > MAX_FORMULA_NESTING:
                 raise _error(head, _TOO_DEEP)
             if head.type == "DEFINED" or (head.type == "NUMBER" and not head.lstrip("+-").isdigit()):
                 raise _error(head, f"{brief(str(head))} is not supported here: there is no arithmetic or other theory.")

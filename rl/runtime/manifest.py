@@ -11,7 +11,7 @@ GRAPH_FILE = "policy.onnx"
 EVALUATOR_FILE = "evaluator.onnx"
 TABLE_FILE = "table.safetensors"
 
-Kind = Literal["network", "table", "planner", "game"]
+Kind = Literal["network", "table", "planner", "game", "prover"]
 
 
 class Manifest(BaseModel, frozen=True):
@@ -22,7 +22,7 @@ class Manifest(BaseModel, frozen=True):
     """The mode that the policy was scored in, and so is served in."""
     error_bound: float | None = None
     """For a table: no state's value is further than this from the optimal one."""
-    search: dict[str, int | float] = {}
+    search: dict[str, int | float | str] = {}
     """For a policy that searches: the settings that it was scored with."""
 
     @property

@@ -22,6 +22,7 @@ _CLASSES = {
     "table": f"{__name__}:TablePolicy",
     "planner": "rl.runtime.planner:PlannerPolicy",
     "game": "rl.games.policy:GamePolicy",
+    "prover": "rl.logic.policy:ProverPolicy",
 }
 
 

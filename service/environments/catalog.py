@@ -40,7 +40,7 @@ class Catalog:
         """A user's own code is tried afresh each time, since it may have changed."""
         if env_id not in STOCK_IDS and (found := await run_in_threadpool(stored.description, self._backends, env_id)):
             if params:
-                raise InvalidInputError(f"env_params: {env_id} is a stored MDP, which takes none.")
+                raise InvalidInputError(f"env_params: {env_id} is stored, and so takes none.")
             return found
         key, source = (
             json.dumps([env_id, params], sort_keys=True),
@@ -58,15 +58,15 @@ class Catalog:
         registered = await self._probe("list_ids", modules) if modules else STOCK_IDS
         return {*registered, *await run_in_threadpool(stored.ids, self._backends)}
 
-    async def store_mdp(self, upload: Path, csv_id: str | None, encoding: str) -> tuple[str, Description]:
-        question = _UPLOAD_SECONDS, "read_mdp", upload, csv_id, encoding
+    async def store(self, upload: Path, csv_id: str | None, encoding: str) -> tuple[str, Description]:
+        question = _UPLOAD_SECONDS, "read_upload", upload, csv_id, encoding
         answer = await anyio.to_thread.run_sync(_ask_child, *question, limiter=self._reading)
         if isinstance(answer, RLError):
             raise answer
-        env_id, files, description = answer
+        kind, env_id, files, description = answer
         if env_id in await self.ids():
             raise stored.id_taken(env_id)
-        await run_in_threadpool(stored.add, self._backends, env_id, files, description)
+        await run_in_threadpool(stored.add, self._backends, kind, env_id, files, description)
         return env_id, description
 
     async def _probe(self, *question: Any) -> Any:

@@ -14,9 +14,7 @@ from rl.envs import registry
 from rl.envs.description import Description, describe
 from rl.envs.source import EnvSource
 from rl.errors import EnvironmentFaultError, RLError, cause
-from rl.mdp.from_csv import read_csv
-from rl.mdp.from_json import read_json
-from rl.mdp.table import build
+from service.environments import uploads
 
 
 def answer(connection: Connection, question: str, *arguments: Any) -> None:
@@ -34,11 +32,10 @@ def _list_ids(modules: Sequence[str]) -> list[str]:
     return list(gymnasium.registry)
 
 
-def _read_mdp(upload: Path, csv_id: str | None, encoding: str) -> tuple[str, Files, Description]:
+def _read_upload(upload: Path, csv_id: str | None, encoding: str) -> tuple[str, str, Files, Description]:
     os.nice(10)  # Requests for actions come first.
-    env_id, table = (csv_id, read_csv(upload.read_bytes(), encoding)) if csv_id else read_json(upload.read_bytes())
-    files = build(table).to_files()
-    return env_id, files, describe(EnvSource(env_id, stored=files))
+    kind, env_id, files = uploads.read(upload.read_bytes(), csv_id, encoding)
+    return kind, env_id, files, describe(EnvSource(env_id, stored=files))
 
 
-_QUESTIONS: dict[str, Callable[..., Any]] = {"describe": describe, "list_ids": _list_ids, "read_mdp": _read_mdp}
+_QUESTIONS: dict[str, Callable[..., Any]] = {"describe": describe, "list_ids": _list_ids, "read_upload": _read_upload}

@@ -56,7 +56,10 @@ async def list_environments(
 async def store_environment(
     catalog: AppCatalog, request: Request, query: Annotated[Upload, Query()]
 ) -> EnvironmentView:
-    """Store an MDP, as JSON, or as `text/csv` with `id`. Its id then works as a job's `env`."""
+    """Store an MDP or a set of TPTP problems as JSON, or an MDP as `text/csv` with `id`.
+
+    Its id then works as a job's `env`.
+    """
     header = email.message.Message()
     header["Content-Type"] = request.headers.get("content-type", "")
     if (media_type := header.get_content_type()) not in UPLOAD_BODY["content"]:
@@ -69,7 +72,7 @@ async def store_environment(
             await upload.write(chunk)
         await upload.flush()
         encoding = header.get_content_charset("utf-8")
-        return EnvironmentView.of(*await catalog.store_mdp(pathlib.Path(str(upload.name)), query.id, encoding))
+        return EnvironmentView.of(*await catalog.store(pathlib.Path(str(upload.name)), query.id, encoding))
 
 
 @router.get("/environments/{env_id:path}")

@@ -37,13 +37,13 @@ def id_taken(env_id: str) -> ConflictError:
     return ConflictError(f"id: there is an environment {env_id} already. Choose another id.")
 
 
-def add(backends: Backends, env_id: str, files: Files, described: Description) -> None:
+def add(backends: Backends, kind: str, env_id: str, files: Files, described: Description) -> None:
     keys = retention.store(backends, "environments", files)
     try:
         with backends.database.write() as session:
             retention.keep(session, keys)
             fields = {"description": described.model_dump(mode="json"), "created_at": now(session)}
-            session.add(StoredEnvironment(id=env_id, kind="mdp", keys=keys, **fields))
+            session.add(StoredEnvironment(id=env_id, kind=kind, keys=keys, **fields))
     except IntegrityError:
         retention.remove(backends, folder_of(keys))
         raise id_taken(env_id) from None

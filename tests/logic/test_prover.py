@@ -7,10 +7,11 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from rl.logic.budget import deadline
 from rl.logic.clausify import clausify
 from rl.logic.families import FAMILIES, generate
 from rl.logic.features import FEATURES
-from rl.logic.prover import BASELINES, prove, solve
+from rl.logic.prover import TURNS, prove, solve
 from rl.logic.tptp import Reader
 from tests.logic.problems import ENDLESS, LECTURE, LECTURE_WITHOUT_ALIVE, conjecture
 
@@ -70,7 +71,7 @@ def test_steps_time_and_memory_are_each_a_bound():
     assert solve(ENDLESS, max_steps=50).to_json() == {"status": "ResourceOut", "proof": [], "steps": 50}
     for ticks in (5, 5000):  # While reading, and while searching.
         clock = itertools.count()
-        assert solve(ENDLESS, max_seconds=ticks, clock=clock.__next__).status == "ResourceOut"
+        assert solve(ENDLESS, tick=deadline(ticks, clock.__next__)).status == "ResourceOut"
         assert next(clock) == ticks + 2
     problem = clausify(Reader().read(ENDLESS))
     tracemalloc.start()
@@ -90,7 +91,7 @@ def test_generated_problems_are_theorems_that_get_harder(family):
 
 def test_guidance_chooses_the_clauses():
     text = generate("relations", 1, 0)
-    by_weight = solve(text, turns=BASELINES["weight"]).steps
+    by_weight = solve(text, turns=TURNS["weight"]).steps
     assert solve(text, by_size, turns=["guidance"]).steps == by_weight
     assert solve(text, lambda features: -by_size(features), turns=["guidance"], max_steps=300).steps != by_weight
 

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
+from rl.catalog.limits import MAX_CLAUSE_SIZE, MAX_FORMULA_NESTING, MAX_PROBLEM_CHARACTERS
 from rl.errors import InvalidInputError
 from rl.logic.clausify import clausify
-from rl.logic.limits import MAX_CLAUSE_SIZE, MAX_NESTING, MAX_PROBLEM_CHARACTERS
 from rl.logic.prover import solve
 from rl.logic.tptp import Reader
 from tests.logic.problems import LECTURE, conjecture
@@ -113,9 +113,9 @@ NESTINGS = {
 
 @pytest.mark.parametrize("shape", NESTINGS)
 def test_nesting_works_up_to_its_limit_and_is_refused_beyond(shape):
-    assert solve(conjecture(NESTINGS[shape](MAX_NESTING)), max_steps=10).status
-    for depth in (MAX_NESTING + 1, 100_000):
-        with pytest.raises(InvalidInputError, match=f"nested more than {MAX_NESTING} deep"):
+    assert solve(conjecture(NESTINGS[shape](MAX_FORMULA_NESTING)), max_steps=10).status
+    for depth in (MAX_FORMULA_NESTING + 1, 100_000):
+        with pytest.raises(InvalidInputError, match=f"nested more than {MAX_FORMULA_NESTING} deep"):
             solve(conjecture(NESTINGS[shape](depth)))
 
 

@@ -1,20 +1,11 @@
-"""How large a problem may be, and how long the work on it may take."""
+"""The time and memory for one problem."""
 
 import itertools
 import math
 import time
 from collections.abc import Callable
 
-MAX_PROBLEM_CHARACTERS = 2**21
-MAX_NESTING = 256
-MAX_NAME_LENGTH = 1000
-MAX_SYMBOLS = 100_000
-MAX_CLAUSE_SIZE = 5000
-MAX_CLAUSAL_SIZE = 2_000_000
-MAX_SEARCH_BYTES = 2**29
-MAX_SET_PROBLEMS = 10_000
-MAX_SET_CHARACTERS = 2**24
-MAX_SET_READING_SECONDS = 300
+from rl.catalog.limits import MAX_PROVER_BYTES
 
 Tick = Callable[[], None]
 """Called often during long work, which it may end by raising."""
@@ -22,6 +13,11 @@ Tick = Callable[[], None]
 
 class OutOfResourcesError(Exception):
     """The time or the memory for one problem is spent."""
+
+
+def memory_for(steps: float) -> int:
+    """Without a clock, this is what ends a search whose every step makes thousands of clauses."""
+    return int(min(2**26 + 2**15 * steps, MAX_PROVER_BYTES))
 
 
 def deadline(
