@@ -1,4 +1,4 @@
-"""Times rlyard beside Stable-Baselines3, from nothing to a policy that reaches each task's target.
+"""Times rlyard beside Stable-Baselines3 or SBX, from nothing to a policy that reaches each task's target.
 
     python benchmarks/time_to_target.py --peer-python /path/to/peer/venv/bin/python
 
@@ -23,6 +23,7 @@ TASKS = {
     "Acrobot-v1": (-100, range(100, 109)),
     "Pendulum-v1": (-200, range(100, 105)),
     "LunarLander-v3": (200, range(100, 103)),
+    "HalfCheetah-v5": (4000, range(100, 103)),
 }
 PEER_SCRIPT = Path(__file__).parent / "peers" / "sb3_time_to_target.py"
 
@@ -50,14 +51,16 @@ def summary(seconds: list[float]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--peer-python", required=True, help="has stable-baselines3, Box2D and pygame-ce installed")
+    parser.add_argument(
+        "--peer-python", required=True, help="has stable-baselines3, sbx-rl, Box2D, pygame-ce and mujoco"
+    )
     parser.add_argument("--peer-results", type=Path, default=Path("~/.cache/rlyard-peers").expanduser())
     parser.add_argument("--task", action="append", choices=TASKS, help="all by default")
     options = parser.parse_args()
     options.peer_results.mkdir(parents=True, exist_ok=True)
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
-    print("| Task | Target | Seeds | Stable-Baselines3, s | rlyard, s | Ratio | rlyard's first job, s |")
+    print("| Task | Target | Seeds | Peer, s | rlyard, s | Ratio | rlyard's first job, s |")
     print("|---|---|---|---|---|---|---|")
     for env in options.task or TASKS:
         target, seeds = TASKS[env]

@@ -17,7 +17,9 @@ from rl.runtime.spaces import Spaces
 class ActionValueLearner(ContinuousLearner):
     def __init__(self, params: Any, spaces: Spaces, plan: Plan, *, stochastic: bool) -> None:
         super().__init__(params, spaces, plan, stochastic=stochastic)
-        self.q = Critic(spaces, params.critic_hidden, of_actions=True, twins=params.twin_critics)
+        self.q = Critic(
+            spaces, params.critic_hidden, of_actions=True, twins=params.twin_critics, pessimism=params.pessimism
+        )
         picks, noise = Noise("uniform", params.batch_size), self.action_noise(params.batch_size)
         self.fit_critic = Step(self._fit_critic, picks, noise)
         self.improve_policy = Step(self._improve_policy, picks, *[noise] * stochastic)
@@ -36,7 +38,7 @@ class ActionValueLearner(ContinuousLearner):
 
     def _fit_critic(self, picks: Tensor, noise: Tensor) -> Outputs:
         params = self.params
-        batch = self.batch(self.experience.pick(picks), params.gamma, params.n_steps)
+        batch = self.batch(self.experience.pick(picks), self.rising_gamma(), params.n_steps)
         with torch.no_grad():
             y = batch.reward + batch.discount * self._next_value(batch.next_state, noise)
         loss = mean_over(batch.acted, self.q.errors(y, batch.state, batch.action))

@@ -39,6 +39,13 @@ class ContinuousLearner(Learner):
     def pi(self, state: Tensor) -> Any:
         return self.actor(state, [])
 
+    def rising_gamma(self) -> Tensor:
+        """The present discount of an agent that has `CriticParams` (after Schwarzer et al. 2023)."""
+        params = self.params
+        remaining = (1 - (self.steps + 1) / (params.gamma_steps + 1)).clamp(min=0)
+        gamma: Tensor = params.gamma - remaining * (params.gamma - params.initial_gamma).clamp(min=0)
+        return gamma
+
     def action_noise(self, batch: int) -> Noise:
         return Noise("normal", batch, self.spaces.action.size)
 

@@ -7,8 +7,8 @@
         ascend min_i Q_i(s, a~) - alpha log pi(a~ | s), with a~ ~ pi(s) reparameterised
         move alpha towards the value at which the policy has the target entropy
 
-The critics have layer normalisation, and the entropy bonus is counted from its target. n-step returns, and fewer steps
-of the policy than of Q, are parameters.
+The critics have layer normalisation, and the entropy bonus is counted from its target. Further departures are
+parameters: n-step returns, fewer steps of the policy than of Q, a softer minimum, and exploration noise that lingers.
 """
 
 from rl.agents.svg0 import SVG0

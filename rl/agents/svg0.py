@@ -5,10 +5,12 @@
         on a replayed batch, descend (Q(s, a) - y)^2, with y = r + gamma Q'(s', pi(s', eta'))
         on replayed states, or without `replay` on the latest, ascend Q_a pi_theta at a = pi(s, eta)
 
-Later aids, each a parameter: an entropy bonus, twin critics, n-step returns, and fewer steps of the policy than of Q.
+Later aids, each a parameter: an entropy bonus, twin critics, n-step returns, fewer steps of the policy than of Q,
+and exploration noise that lingers.
 """
 
-from torch import Tensor
+import torch
+from torch import Tensor, nn
 
 from rl.agents.action_value import ActionValueLearner
 from rl.agents.base import Outputs
@@ -21,12 +23,20 @@ from rl.runtime.spaces import Spaces
 
 class SVG0(ActionValueLearner):
     params: SVG0Params
+    eta: Tensor
 
     def __init__(self, params: SVG0Params, spaces: Spaces, plan: Plan) -> None:
         super().__init__(params, spaces, plan, stochastic=True)
         self._replay = params.replay
         entropy = params.target_entropy * spaces.action.size
         self.bonus = EntropyBonus(params.initial_temperature, entropy, enabled=params.entropy_bonus)
+        self.eta = nn.Buffer(torch.zeros(params.env_copies, spaces.action.size))
+
+    def _sample(self, noise: Tensor) -> Outputs:
+        """Noise that is new at every step largely cancels out. This lingers, and is still standard normal."""
+        kept = self.params.noise_correlation
+        self.eta.copy_(kept * self.eta + (1 - kept**2) ** 0.5 * noise)
+        return super()._sample(self.eta)
 
     def _next_value(self, state: Tensor, noise: Tensor) -> Tensor:
         pi = self.pi(state)

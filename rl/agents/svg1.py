@@ -52,7 +52,9 @@ class SVG1(ContinuousLearner):
     def __init__(self, params: SVG1Params, spaces: Spaces, plan: Plan) -> None:
         super().__init__(params, spaces, plan, stochastic=True)
         self.model = Dynamics(spaces, params.model_hidden)
-        self.v = Critic(spaces, params.critic_hidden, of_actions=False, twins=params.twin_critics)
+        self.v = Critic(
+            spaces, params.critic_hidden, of_actions=False, twins=params.twin_critics, pessimism=params.pessimism
+        )
         entropy = params.target_entropy * spaces.action.size
         self.bonus = EntropyBonus(params.initial_temperature, entropy, enabled=params.entropy_bonus)
         self.update = Step(self._update, Noise("uniform", params.batch_size), self.action_noise(params.batch_size))
@@ -79,12 +81,12 @@ class SVG1(ContinuousLearner):
         return Backup(real.state, outcome, self.bonus(pi.squashed_log_probability(action)), weight, real.acted)
 
     def _update(self, picks: Tensor, noise: Tensor) -> Outputs:
-        params, slots = self.params, self.experience.pick(picks)
+        params, gamma, slots = self.params, self.rising_gamma(), self.experience.pick(picks)
         logged = self.model.fit(self.batch(slots), params.model_learning_rate)
 
         step = self.backup(slots, noise)
         with torch.no_grad():
-            y = step.value(self.v.target, params.gamma)
+            y = step.value(self.v.target, gamma)
         critic_loss = step.mean(self.v.errors(y, step.state))
         self.v.minimise(critic_loss, params.learning_rate, params.tau)
 
@@ -93,7 +95,7 @@ class SVG1(ContinuousLearner):
         with torch.no_grad():
             pi = self.pi(step.state)
             log_pi = pi.squashed_log_probability(pi.sample(noise))
-        actor_loss = -step.mean(step.value(self.v, params.gamma))
+        actor_loss = -step.mean(step.value(self.v, gamma))
         self.actor_optimiser.minimise(actor_loss, params.policy_learning_rate)
         logged |= self.bonus.steer(log_pi, step.acted, params.learning_rate)
         return logged | {"actor_loss": actor_loss, "critic_loss": critic_loss}

@@ -1,6 +1,6 @@
 """The parameters of the value gradients and their kin: the algorithms that need Box actions."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
@@ -18,15 +18,21 @@ from rl.catalog.params import (
     PolicyHidden,
     Positive,
     ReplayParams,
+    Steps,
     Tau,
     UpdatesPerStep,
 )
+from rl.runtime.spaces import Spaces
+
+# A task with more features and action elements than this gets wider networks, which learn more slowly.
+SMALL_TASK = 8
 
 ModelHidden = Annotated[Layers, Field(description="Widths of the hidden layers of the learned model.")]
 ModelLearningRate = Annotated[LearningRate, Field(description="Adam's step size for the model.")]
 PolicyLearningRate = Annotated[LearningRate, Field(description="Adam's step size for the policy.")]
 Replay = Annotated[bool, Field(description="Improve the policy on all stored steps, and not only on the latest batch.")]
-TwinCritics = Annotated[bool, Field(description="Learn two critics, and trust the lower.")]
+TwinCritics = Annotated[bool, Field(description="Learn two critics, and lean towards the lower.")]
+Pessimism = Annotated[Fraction, Field(description="How far twin critics' answer is from their mean towards the lower.")]
 PolicyDelay = Annotated[int, Field(ge=1, le=100, description="Gradient steps of the critic for each of the policy.")]
 HasEntropyBonus = Annotated[bool, Field(description="Reward the policy for staying random.")]
 Temperature = Annotated[
@@ -53,36 +59,65 @@ class ContinuousParams(ReplayParams):
     gamma: Gamma = 0.99
     policy_hidden: PolicyHidden = [64, 64]
 
+    for_large_tasks: ClassVar[dict[str, Any]] = {}
 
-class ActionValueParams(ContinuousParams):
+    @classmethod
+    def defaults_for(cls, spaces: Spaces, episode_steps: int) -> dict[str, Any]:
+        if spaces.has_images or spaces.features + spaces.action.size <= SMALL_TASK:
+            return super().defaults_for(spaces, episode_steps)
+        return dict(cls.for_large_tasks)
+
+
+class CriticParams(ContinuousParams):
     critic_hidden: CriticHidden = [64, 64]
+    initial_gamma: Fraction = 0.98
+    """The discount starts here, if that is below `gamma`. A short horizon is learned much sooner."""
+    gamma_steps: Steps = 0
+    """Steps over which the discount rises from `initial_gamma` to `gamma`."""
+
+
+class ActionValueParams(CriticParams):
     n_steps: NSteps = 3
     tau: Tau = 0.02
     policy_delay: PolicyDelay = 1
+    pessimism: Pessimism = 1.0
+
+    for_large_tasks = {
+        "critic_hidden": [128, 128],
+        "learning_rate": 1.5e-3,
+        "updates_per_step": 0.25,
+        "warmup_steps": 5000,
+        "gamma_steps": 150_000,
+    }
 
 
-class SACParams(ActionValueParams):
+class StochasticParams(ActionValueParams):
+    policy_delay: PolicyDelay = 2
+    pessimism: Pessimism = 0.5
+    initial_temperature: Temperature = 0.01
+    target_entropy: TargetEntropy = -1.0
+    noise_correlation: Annotated[float, Field(ge=0, lt=1)] = 0.3
+    """How much of one step's exploration noise lingers into the next."""
+
+
+class SACParams(StochasticParams):
     """Parameters of `sac`."""
 
     replay: ClassVar = True
     twin_critics: ClassVar = True
     entropy_bonus: ClassVar = True
-    initial_temperature: Temperature = 0.01
-    target_entropy: TargetEntropy = -1.0
 
 
-class SVG0Params(ActionValueParams):
-    """Parameters of `svg0`. With `entropy_bonus` off and `n_steps` at 1, it is the paper's algorithm."""
+class SVG0Params(StochasticParams):
+    """Parameters of `svg0`."""
 
     replay: Replay = True
     twin_critics: TwinCritics = False
     entropy_bonus: HasEntropyBonus = True
-    initial_temperature: Temperature = 0.01
-    target_entropy: TargetEntropy = -1.0
 
 
 class DPGParams(ActionValueParams):
-    """Parameters of `dpg`. With `saturation_penalty` at 0 and `n_steps` at 1, it is the paper's algorithm."""
+    """Parameters of `dpg`."""
 
     exploration_noise: ExplorationNoise = 0.2
     saturation_penalty: SaturationPenalty = 1e-4
@@ -98,12 +133,11 @@ class TD3Params(DPGParams):
     policy_delay: PolicyDelay = 2
 
 
-class SVG1Params(ContinuousParams):
-    """Parameters of `svg1`. With `fresh_actions`, `entropy_bonus` and `twin_critics` off, it is the paper's."""
+class SVG1Params(CriticParams):
+    """Parameters of `svg1`."""
 
     policy_learning_rate: PolicyLearningRate = 1e-3
     model_learning_rate: ModelLearningRate = 3e-3
-    critic_hidden: CriticHidden = [64, 64]
     model_hidden: ModelHidden = [64, 64]
     tau: Tau = 0.05
     replay: Replay = True
@@ -111,9 +145,17 @@ class SVG1Params(ContinuousParams):
     """Ask the model how a stored step would have gone under the present policy, instead of weighting that step."""
     max_weight: MaxWeight = 5.0
     twin_critics: TwinCritics = False
+    pessimism: Pessimism = 0.5
     entropy_bonus: HasEntropyBonus = True
     initial_temperature: Temperature = 0.01
     target_entropy: TargetEntropy = -1.0
+
+    for_large_tasks = {
+        "model_hidden": [128, 128],
+        "updates_per_step": 0.25,
+        "warmup_steps": 5000,
+        "gamma_steps": 150_000,
+    }
 
 
 class TrajectoryParams(ContinuousParams):

@@ -1,6 +1,5 @@
 """A learned V or Q, and the entropy bonus that a soft one counts."""
 
-import functools
 import math
 from collections.abc import Sequence
 
@@ -16,11 +15,17 @@ from rl.runtime.spaces import Spaces
 class Critic(nn.Module):
     """V(state), or Q(state, action) of an action before squashing, with a target copy to bootstrap from.
 
-    Twins (Fujimoto et al. 2018) answer with the lower of their estimates, as a policy seeks out whatever is overrated.
+    A policy seeks out whatever is overrated, so twins answer with the lower of their estimates (Fujimoto et al. 2018).
+    That also makes it shun what it has not tried, so with less `pessimism` than 1 they answer nearer to their mean.
     """
 
-    def __init__(self, spaces: Spaces, hidden: Sequence[int], *, of_actions: bool, twins: bool) -> None:
+    pessimism: Tensor
+
+    def __init__(
+        self, spaces: Spaces, hidden: Sequence[int], *, of_actions: bool, twins: bool, pessimism: float
+    ) -> None:
         super().__init__()
+        self.pessimism = nn.Buffer(torch.tensor(float(pessimism)), persistent=False)
         actions = spaces.action.size * of_actions
         self.networks = nn.ModuleList(
             network_for(spaces, hidden, 1, extra_inputs=actions, layer_norm=True) for _ in range(1 + twins)
@@ -29,10 +34,10 @@ class Critic(nn.Module):
         self.optimiser = Adam(self.networks)
 
     def forward(self, state: Tensor, action: Tensor | None = None) -> Tensor:
-        return functools.reduce(torch.minimum, _estimates(self.networks, state, action))
+        return self._merge(_estimates(self.networks, state, action))
 
     def target(self, state: Tensor, action: Tensor | None = None) -> Tensor:
-        return functools.reduce(torch.minimum, _estimates(self.targets, state, action))
+        return self._merge(_estimates(self.targets, state, action))
 
     def errors(self, y: Tensor, state: Tensor, action: Tensor | None = None) -> Tensor:
         """[batch] The squared error of each estimate, averaged over twins."""
@@ -41,6 +46,10 @@ class Critic(nn.Module):
     def minimise(self, loss: Tensor, rate: Tensor | float, tau: Tensor | float) -> None:
         self.optimiser.minimise(loss, rate)
         follow(self.targets, self.networks, tau)
+
+    def _merge(self, estimates: list[Tensor]) -> Tensor:
+        first, last = estimates[0], estimates[-1]
+        return (first + last - self.pessimism * (first - last).abs()) / 2
 
 
 def _estimates(networks: nn.ModuleList, state: Tensor, action: Tensor | None) -> list[Tensor]:

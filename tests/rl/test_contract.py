@@ -56,7 +56,8 @@ def test_a_time_limit_is_not_the_end(algorithm, terminates, low, high):
 
 @pytest.mark.parametrize("algorithm", [*LEARNERS, "value_iteration"])
 def test_a_restored_agent_goes_on_exactly_as_the_original_does(algorithm):
-    job = setup(algorithm, "Cue-v0", {"delay": 7})
+    params = {"warmup_steps": 0} if algorithm == "svg_inf" else {}  # Its iterations are single episodes.
+    job = setup(algorithm, "Cue-v0", {"delay": 7}, params=params)
     original, restored = job.trained_agent(4), job.agent()
     assert not are_equal(original.state_dict(), restored.state_dict())
     checkpoint.restore(restored, checkpoint.save(original, {}))

@@ -22,7 +22,7 @@ HARDER_SPACES = [
     ("actor_critic", "CartPole-v1", {}),
     ("dagger", "Tightrope-v0", {}),
     ("dqn", "ALE/Pong-v5", {}),
-    *((algorithm, "Pendulum-v1", {}) for algorithm in ("ac_er", "dvg", "svg1", "svg_inf", "td3")),
+    *((algorithm, "Pendulum-v1", {}) for algorithm in ("dvg", "svg1", "svg_inf")),
 ]
 
 

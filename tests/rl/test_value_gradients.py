@@ -212,3 +212,40 @@ def test_dvg_can_start_where_episodes_do():
 def test_discrete_actions_are_refused_with_the_algorithms_that_fit(algorithm):
     with pytest.raises(InvalidInputError, match=rf"{algorithm} needs Box actions .* These fit: dqn, ppo,"):
         Setup(env="CartPole-v1", algorithm=algorithm)
+
+
+@pytest.mark.parametrize("algorithm", ["dvg", "svg1", "svg_inf"])
+def test_images_are_not_modelled(algorithm):
+    with pytest.raises(InvalidInputError, match=r"without images, .* These fit: sac, td3, svg0, dpg, ppo"):
+        Setup(env="Cue-v0", env_params={"actions": "box", "observations": "channels_last"}, algorithm=algorithm)
+
+
+def test_larger_spaces_get_a_wider_critic_unless_told_otherwise():
+    jobs = [{"env": "Pendulum-v1"}, {"env": "Hopper-v5"}, {"env": "Hopper-v5", "params": {"critic_hidden": [8]}}]
+    assert [Setup(**job).plan.params["critic_hidden"] for job in jobs] == [[64, 64], [128, 128], [8]]
+
+
+@pytest.mark.parametrize("pessimism", [0, 0.5, 1])
+def test_twins_answer_between_their_mean_and_the_lower(pessimism):
+    agent = Setup(env="Pendulum-v1", algorithm="td3", params={"pessimism": pessimism}).agent()
+    state, action = torch.randn(9, 3), torch.randn(9, 1)
+    both = torch.cat([network(torch.cat([state, action.tanh()], 1)) for network in agent.q.networks], 1)
+    assert_close(agent.q(state, action), both.mean(1).lerp(both.amin(1), pessimism))
+
+
+def test_lingering_noise_is_still_standard_normal():
+    params = {"noise_correlation": 0.6, "env_copies": 256}
+    agent = Setup(env="Pendulum-v1", algorithm="sac", params=params).agent()
+    pi = agent.pi(agent.encoder(agent.awaiting_actions()))
+    eta = torch.stack([(agent.act()["action"] - pi.mean) / pi.log_std.exp() for _ in range(50)])[10:].detach()
+    assert (eta.std(), (eta[1:] * eta[:-1]).mean()) == pytest.approx((1, 0.6), abs=0.05)
+
+
+@pytest.mark.parametrize(("gamma", "expected"), [(1, [0.8, 0.9, 1, 1]), (0.5, [0.5] * 4)])
+def test_the_discount_rises_to_gamma_and_is_never_above_it(gamma, expected):
+    params = {"gamma": gamma, "initial_gamma": 0.8, "gamma_steps": 1000}
+    agent, seen = Setup(env="Pendulum-v1", algorithm="sac", params=params).agent(), []
+    for steps in (0, 500, 1000, 5000):
+        agent.steps.fill_(steps)
+        seen.append(float(agent.rising_gamma()))
+    assert seen == pytest.approx(expected, abs=1e-3)

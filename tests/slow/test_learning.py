@@ -27,9 +27,8 @@ def service(tmp_path_factory):
 
 def train_five_seeds(service, env, **spec):
     """Natively, because `auto` switches engines by the clock, and the test would not repeat exactly."""
-    job_ids = [
-        service.submit(env=env, seed=seed, target_return=TARGETS[env], engine="native", **spec) for seed in range(5)
-    ]
+    spec = {"env": env, "target_return": TARGETS[env], "engine": "native"} | spec
+    job_ids = [service.submit(seed=seed, **spec) for seed in range(5)]
     return [service.ended(job_id) for job_id in job_ids]
 
 
@@ -73,6 +72,14 @@ def test_defaults_reach_the_target_and_the_served_policy_scores_as_reported(serv
 )
 def test_each_algorithm_reaches_the_target_on_four_seeds_of_five(service, env, algorithm, params):
     jobs = train_five_seeds(service, env, algorithm=algorithm, params=params, steps=1_000_000)
+    assert sum(job["reached_target"] for job in jobs) >= 4
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "target", "steps"), [("svg1", -200, 20_000), ("dvg", -300, 200_000), ("svg_inf", -300, 200_000)]
+)
+def test_each_gradient_through_a_model_swings_the_pendulum_up(service, algorithm, target, steps):
+    jobs = train_five_seeds(service, "Pendulum-v1", algorithm=algorithm, target_return=target, steps=steps)
     assert sum(job["reached_target"] for job in jobs) >= 4
 
 
