@@ -20,6 +20,8 @@ WITHOUT_VALUES = ["dagger", "dvg", "reinforce", "svg_inf"]
 def setup(algorithm, env, env_params=(), **spec):
     """A planner gets the same probes, in a form that exposes its model."""
     env_params = {"actions": CONTRACT[algorithm], **dict(env_params)}
+    if algorithm == "ac_er":  # Its careful default takes many times as long over a probe.
+        spec["params"] = {"policy_learning_rate": 2e-3} | spec.get("params", {})
     return Setup(env=env if algorithm in LEARNERS else "Tabular-v0", env_params=env_params, algorithm=algorithm, **spec)
 
 
