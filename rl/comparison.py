@@ -13,11 +13,12 @@ import numpy as np
 from pydantic import BaseModel
 
 from rl import Files
+from rl.envs.concurrent import copies_of
 from rl.envs.copies import Copies, Pulse, opened
-from rl.envs.description import spaces_of
+from rl.envs.description import episode_limit, spaces_of
 from rl.envs.source import EnvSource
 from rl.errors import EnvironmentFaultError
-from rl.evaluation import MOST_COPIES, play
+from rl.evaluation import play, scoring_width
 from rl.intervals import Interval, ci95
 from rl.runtime.effort import AS_SCORED, Effort
 from rl.runtime.manifest import Manifest
@@ -41,8 +42,9 @@ class Comparison:
     """None is the environment's expert."""
     episodes: int
     seed: int
-    max_episode_steps: int
+    max_episode_steps: int | None
     max_env_copies: int | None = None
+    concurrent_copies: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -94,19 +96,22 @@ def seed_globals(seed: int) -> None:
 
 def _play_all(comparison: Comparison, index: int, pulse: Pulse) -> Iterator[list[float]]:
     """On fresh copies, so that nothing that a simulator remembers passes from one candidate to the next."""
-    player, make = comparison.players[index], comparison.source.maker(comparison.max_episode_steps)
+    player, noise = comparison.players[index], np.random.default_rng([comparison.seed, index, 3])
+    entered = _Entered(player, noise) if player else None
     # A stream that training never draws from, so no policy was selected on these episodes.
     seeds = np.random.default_rng([comparison.seed, 0, 2]).choice(2**31, comparison.episodes, replace=False).tolist()
     seed_globals(comparison.seed)
     pulse()
-    with opened(make) as env:
-        spaces = spaces_of(env)
-    width = min(comparison.max_env_copies or MOST_COPIES, MOST_COPIES, comparison.episodes)
-    with closing(Copies(make, spaces, width, pulse)) as copies:
-        noise = np.random.default_rng([comparison.seed, index, 3])
-        policy = _Entered(player, noise) if player else _Expert(Manifest(spaces=spaces), copies)
-        if policy.manifest.spaces.differences(spaces):
-            raise EnvironmentFaultError("The environment's spaces have changed since the evaluation was submitted.")
+    with opened(comparison.source.maker()) as env:
+        spaces = spaces_of(env).with_history(entered.manifest.spaces.history if entered else 1)
+        make = comparison.source.maker(comparison.max_episode_steps or episode_limit(env))
+    if entered and (differences := entered.manifest.spaces.differences(spaces)):
+        raise EnvironmentFaultError(
+            f"candidates[{index}]: its spaces differ from the environment's ({', '.join(differences)})."
+        )
+    width = scoring_width(comparison.episodes, comparison.max_env_copies)
+    with closing(copies_of(make, spaces, width, pulse, concurrent=bool(comparison.concurrent_copies))) as copies:
+        policy = entered or _Expert(Manifest(spaces=spaces), copies)
         batch = width * _EPISODES_PER_COPY_AND_REPORT
         for start in range(0, len(seeds), batch):
             seed_globals(seeds[start])
@@ -144,4 +149,5 @@ class _Expert(Policy):
         details: bool = False,
         effort: Effort = AS_SCORED,
     ) -> Outputs:
-        return {"action": self._copies.expert_actions()[self._copies.running]}
+        playing = list(filter(self._copies.is_running, range(len(self._copies))))
+        return {"action": self._copies.expert_actions()[playing]}

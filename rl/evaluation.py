@@ -7,12 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rl.catalog.limits import MAX_SCORING_COPIES
+from rl.envs.concurrent import ConcurrentCopies
 from rl.envs.copies import Copies
 from rl.runtime.effort import Effort
 from rl.runtime.policy import Policy
 from rl.runtime.score import Score
 
-MOST_COPIES = 20
+
+def scoring_width(episodes: int, max_copies: int | None) -> int:
+    """How many copies play at once."""
+    return min(episodes, MAX_SCORING_COPIES, max_copies or episodes)
 
 
 def play(policy: Policy, copies: Copies, seeds: Sequence[int]) -> list[float]:
@@ -24,15 +29,17 @@ def play(policy: Policy, copies: Copies, seeds: Sequence[int]) -> list[float]:
     width = min(len(copies), len(seeds))
     effort = Effort(pulse=copies.pulse)
     while waiting or playing:
-        for index in range(width) if waiting else ():
-            if waiting and index not in playing:
-                playing[index], seed = waiting.pop()
-                copies.reset(index, seed)
+        if waiting:
+            starting = {index: waiting.pop() for index in range(width) if waiting and index not in playing}
+            playing |= {index: episode for index, (episode, _) in starting.items()}
+            copies.each(copies.reset, [(index, seed) for index, (_, seed) in starting.items()])
         copies.check()
-        busy = copies.running
+        busy = sorted(playing)
         inputs = [batch[:width] if len(busy) == width else batch[busy] for batch in copies.inputs]
-        for index, action in zip(busy, copies.split(policy.act(inputs, random, effort=effort)["action"]), strict=True):
-            reward, _, ended = copies.step(index, action)
+        actions = copies.split(policy.act(inputs, random, effort=effort)["action"])
+        for index, (reward, _, ended) in zip(
+            busy, copies.each(copies.step, zip(busy, actions, strict=True)), strict=True
+        ):
             returns[playing[index]] += reward
             if ended:
                 del playing[index]
@@ -53,6 +60,9 @@ class Judge:
     ) -> None:
         self._copies, self._random, self._episodes = copies, random, episodes
         self._target = math.inf if target is None else target
+        # Copies that step together play their episodes in the time of one.
+        at_once = len(copies) if isinstance(copies, ConcurrentCopies) else 1
+        self._first_episodes = max(math.ceil(episodes / 5), min(at_once, episodes))
         self.best = best
         self.reached_target = False
 
@@ -73,7 +83,7 @@ class Judge:
         def meets_target(returns: list[float]) -> bool:
             return statistics.fmean(returns) >= self._target
 
-        returns = self._play(policy, math.ceil(self._episodes / 5))
+        returns = self._play(policy, self._first_episodes)
         if is_last or meets_target(returns) or (is_better(returns) and self._target == math.inf):
             returns += self._play(policy, self._episodes - len(returns))
         if policy.can_sample:

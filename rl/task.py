@@ -22,6 +22,8 @@ class Task:
     spaces: Spaces
     make_env: Callable[[], Env]
     expert: Policy | None = None
+    initial: Files | None = None
+    """The policy to start from."""
     vocabulary: Files = field(default_factory=dict)
     """A stored MDP's names, which its policies carry."""
 
@@ -32,10 +34,14 @@ class Task:
         raise EnvironmentFaultError("The environment no longer exposes its model.")
 
     @classmethod
-    def open(cls, source: EnvSource, plan: Plan, expert: Files | None = None) -> Self:
+    def open(cls, source: EnvSource, plan: Plan, expert: Files | None = None, initial: Files | None = None) -> Self:
         make_env = source.maker(plan.max_episode_steps)
         with opened(make_env) as env:
-            spaces, vocabulary = spaces_of(env), vocabulary_of(env)
+            spaces, vocabulary = spaces_of(env).with_history(plan.history), vocabulary_of(env)
         return cls(
-            spaces, make_env, load_policy(expert) if expert else None, vocabulary.to_files() if vocabulary else {}
+            spaces,
+            make_env,
+            load_policy(expert) if expert else None,
+            initial,
+            vocabulary.to_files() if vocabulary else {},
         )

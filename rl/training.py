@@ -18,12 +18,14 @@ from rl.agents.registry import build_agent
 from rl.catalog.plan import Plan
 from rl.catalog.spec import Engine
 from rl.engine import NativeSteps
+from rl.envs.concurrent import copies_of
 from rl.envs.copies import Copies, Pulse
 from rl.errors import DivergedError, InvalidInputError
-from rl.evaluation import MOST_COPIES, Judge, Scored
+from rl.evaluation import Judge, Scored, scoring_width
 from rl.events import Checkpoint, Event, Finished, NewBest, Progress, Resume
 from rl.runtime.policy import load_policy
 from rl.task import Task
+from rl.warm_start import start_from
 
 logger = logging.getLogger(__name__)
 
@@ -67,25 +69,31 @@ class _TimeIsUp(BaseException):
 
 class _Run:
     def __init__(self, plan: Plan, task: Task, resume: Resume, host: Host, resources: ExitStack) -> None:
-        def copies(count: int, pulse: Pulse) -> Copies:
-            return resources.enter_context(closing(Copies(task.make_env, task.spaces, count, pulse)))
+        def copies(count: int) -> Copies:
+            return resources.enter_context(
+                closing(copies_of(task.make_env, task.spaces, count, agent.pulse, concurrent=plan.concurrent_copies))
+            )
 
         self._plan, self._task, self._host = plan, task, host
         self._agent = agent = build_agent(plan, task.spaces)
         notes = checkpoint.restore(agent, resume.checkpoint.files) if resume.checkpoint else {}
+        if task.initial and not resume.checkpoint:
+            start_from(agent, task.initial)
+            notes["checked_at"] = -1  # So it is scored before it changes, and the job cannot end with a worse one.
         if plan.device == "cuda" and not torch.cuda.is_available():
             raise InvalidInputError("device: cuda was asked for, but this worker's torch finds no GPU.")
         agent.pulse = self._pulse_in_time if plan.max_seconds else host.pulse
-        agent.connect(task, lambda count: copies(count, agent.pulse), torch.device(plan.device))
+        scoring = copies(plan.borrowed_copies or scoring_width(plan.eval_episodes, plan.max_env_copies))
+        agent.connect(task, lambda count: scoring if plan.borrowed_copies else copies(count), torch.device(plan.device))
         self._engines: set[Engine] = set(notes.get("engines", []))
         self._checked_at: int = notes.get("checked_at", 0)
         best = Scored(load_policy(resume.best.files), resume.best.score) if resume.best else None
         # Its own stream, so that how often a policy is scored does not change what is learned.
         episode_seeds = np.random.default_rng([plan.seed, self.steps, 1])
-        scoring = copies(min(plan.eval_episodes, MOST_COPIES), host.pulse)
         self._judge = Judge(scoring, episode_seeds, episodes=plan.eval_episodes, target=plan.target_return, best=best)
         self._judge.reached_target = plan.target_return is not None and notes.get("confirmed") == plan.target_return
         self._logged: dict[str, float] = {}
+        self._deadline = math.inf
         self._started = time.monotonic() - resume.seconds
 
     @property
@@ -107,8 +115,7 @@ class _Run:
             if not (self.steps and self._is_spent()):
                 native.switch_if_ready()
                 self._engines.add(native.engine)
-                with suppress(_TimeIsUp):
-                    self._note(self._agent.iterate())
+                self._iterate()
             is_last = self._is_spent()
             is_due = self.steps // plan.eval_every > self._checked_at // plan.eval_every
             if is_due or (is_last and self.steps > self._checked_at):
@@ -133,9 +140,15 @@ class _Run:
             notes = {"engines": sorted(self._engines), "checked_at": self._checked_at, "confirmed": confirmed}
             yield Checkpoint(self.steps, checkpoint.save(self._agent, notes))
 
+    def _iterate(self) -> None:
+        self._deadline = self._plan.max_seconds or math.inf
+        with suppress(_TimeIsUp):
+            self._note(self._agent.iterate())
+        self._deadline = math.inf  # Scoring is never cut short.
+
     def _pulse_in_time(self) -> None:
         self._host.pulse()
-        if self.seconds >= (self._plan.max_seconds or math.inf) and self.steps:
+        if self.seconds >= self._deadline and self.steps:
             raise _TimeIsUp
 
     def _is_spent(self) -> bool:

@@ -19,7 +19,7 @@ from tests.servers import eventually, free_port, postgres_database
 __all__ = ["ENDED", "PROBES", "RLYARD", "Service", "database_under_test", "eventually", "free_port"]
 
 RLYARD = Path(sys.executable).with_name("rlyard")
-PROBES = Path(__file__).with_name("envs.py")
+PROBES = ",".join(str(Path(__file__).with_name(name)) for name in ("envs.py", "simulators.py"))
 ENDED = ("succeeded", "failed", "cancelled")
 
 

@@ -23,6 +23,7 @@ class Assignment:
     spaces: Spaces
     source: EnvSource
     expert: Files | None
+    initial: Files | None
     resume: Resume
     checkpoint_seconds: float
 

@@ -55,7 +55,7 @@ def supervise(backends: Backends, work: Work, compiler: Compiler, shutdown: thre
 def _see_through(attempt: Attempt[Work], work: Work, compiler: Compiler) -> None:
     try:
         if isinstance(work, Job):
-            ending = _train(JobAttempt(attempt.backends, work, attempt.shutdown), compiler)
+            ending = _train(JobAttempt(attempt.backends, work, attempt.shutdown), work, compiler)
         else:
             assert isinstance(work, Evaluation)
             ending = _evaluate(EvaluationAttempt(attempt.backends, work, attempt.shutdown))
@@ -72,11 +72,19 @@ def _see_through(attempt: Attempt[Work], work: Work, compiler: Compiler) -> None
             attempt.record_death(f"The worker could not go on ({cause(error)})")
 
 
-def _train(attempt: JobAttempt, compiler: Compiler) -> Ending:
-    backends, plan, spaces, resume = attempt.backends, attempt.plan, attempt.spaces(), attempt.rewind()
+def _train(attempt: JobAttempt, job: Job, compiler: Compiler) -> Ending:
+    backends = attempt.backends
+    source = attempt.patiently(lambda: env_source(backends, job.env, job.spec["env_params"]))
+    if not (planned := attempt.planned()):
+        with Child("workers.trainer:try_environment", source, capture_output=True) as trier:
+            ending = _Watch(attempt, trier, "trainer").until_the_end()
+        if not (planned := attempt.planned()):
+            return ending
+    (plan, spaces), resume = planned, attempt.rewind()
     attempt.log(f"Attempt {attempt.number} starts at step {resume.checkpoint.steps if resume.checkpoint else 0}.\n")
-    source = attempt.patiently(lambda: env_source(backends, plan.env, plan.env_params))
-    assignment = Assignment(plan, spaces, source, attempt.expert(), resume, backends.settings.checkpoint_seconds)
+    assignment = Assignment(
+        plan, spaces, source, attempt.expert(), attempt.initial(), resume, backends.settings.checkpoint_seconds
+    )
     with Child("workers.trainer:run", assignment, capture_output=True) as trainer:
         del assignment, resume  # A checkpoint may be large.
         return _Watch(attempt, trainer, "trainer", lambda: compiler.request(plan, spaces)).until_the_end()

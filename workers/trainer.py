@@ -8,6 +8,8 @@ import torch
 from rl.agents.registry import build_agent
 from rl.catalog.plan import Plan
 from rl.engine import NativeSteps
+from rl.envs.description import describe
+from rl.envs.source import EnvSource
 from rl.errors import EnvironmentFaultError
 from rl.events import Finished
 from rl.parts import cache
@@ -25,6 +27,10 @@ def run(connection: Connection, assignment: Assignment) -> None:
     report_outcome(connection, "Training", lambda: _train(connection, assignment))
 
 
+def try_environment(connection: Connection, source: EnvSource) -> None:
+    report_outcome(connection, "Trying the environment", lambda: connection.send(describe(source)))
+
+
 def compile_steps(connection: Connection, plan: Plan, spaces: Spaces) -> None:
     """Fills the cache, on whatever time the trainers leave."""
     os.nice(19)
@@ -39,7 +45,7 @@ def describe_machine(connection: Connection) -> None:
 
 def _train(connection: Connection, assignment: Assignment) -> Finished | None:
     plan = assignment.plan
-    task = Task.open(assignment.source, plan, assignment.expert)
+    task = Task.open(assignment.source, plan, assignment.expert, assignment.initial)
     if task.spaces != assignment.spaces:
         raise EnvironmentFaultError("The environment's spaces have changed since the job was submitted.")
     pulse = Pulse(connection)

@@ -66,6 +66,7 @@ def upgrade() -> None:
         sa.Column("seed", sa.BigInteger(), nullable=False),
         sa.Column("sweep_id", sa.Text(), nullable=True),
         sa.Column("expert_keys", sa.JSON(), nullable=False),
+        sa.Column("initial_keys", sa.JSON(), nullable=False),
         sa.Column("steps", sa.BigInteger(), nullable=False),
         sa.Column("seconds", sa.Double(), nullable=False),
         sa.Column("engine_used", sa.Text(), nullable=True),

@@ -190,7 +190,8 @@ ALGORITHMS = {
 def by_preference(env: Description) -> list[Algorithm]:
     """The algorithms that fit, with the one that reaches a good policy soonest first."""
     fitting = [algorithm for algorithm in ALGORITHMS.values() if algorithm.fits(env)]
-    if env.model is None and isinstance(env.spaces.observation, Discrete):
+    if env.model is None and env.pace == "quick" and isinstance(env.spaces.observation, Discrete):
         # One label often stands for several states. The best policy may then be stochastic, which no Q-learner's is.
+        # A slow simulator cannot afford the steps that this takes.
         fitting.sort(key=lambda algorithm: algorithm.name != "ppo")
     return fitting

@@ -14,6 +14,7 @@ StepCount = Annotated[int, Field(ge=1, le=limits.MAX_STEPS)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 EnvId = Annotated[str, Field(min_length=1, max_length=200)]
 EpisodeSteps = Annotated[int, Field(ge=1, le=limits.MAX_EPISODE_STEPS)]
+CopyLimit = Annotated[int, Field(ge=1, lt=2**31)]
 QueueName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=100)]
 DEFAULT_QUEUE = "default"
 
@@ -58,6 +59,14 @@ class Spec(Budget):
     """Where the networks learn. `auto` is the CPU, which is faster for networks of this size."""
     threads: Annotated[int, Field(ge=1, le=limits.MAX_THREADS)] = 1
     """Compute threads. More than one pays only for wide networks."""
+    history: Annotated[int, Field(ge=1, le=limits.MAX_HISTORY)] | None = None
+    """How many of the latest observations the policy sees, and `act` then takes. By default 1."""
+    init_policy: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    """The id of a policy to start from. The algorithm, the history and the networks are then its own."""
+    max_env_copies: CopyLimit | None = None
+    """How many copies of the environment the job may have at once. Your own is then not tried until the job starts."""
+    concurrent_copies: bool | None = None
+    """Step the copies at the same time, in threads. By default, only if a step is found to be spent waiting."""
     queue: QueueName = DEFAULT_QUEUE
     """Only workers that were started with this `--queue` take the job."""
 

@@ -4,13 +4,15 @@ Gymnasium's own vector environments zero-fill missing masks, share seeds between
 cannot step only some of their copies, which scoring needs. This does less, and checks what it gets.
 """
 
+import itertools
 import logging
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from traceback import walk_stack
 from types import FrameType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -20,6 +22,8 @@ from rl.runtime.actions import leaves_a_choice
 from rl.runtime.spaces import Array, Box, Discrete, Leaf, Spaces, pick
 
 logger = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
 
 # Called before anything that may take long. It may raise to interrupt training.
 Pulse = Callable[[], None]
@@ -36,6 +40,10 @@ class Copies:
         # A policy's inputs, with a row for each copy. They are copied, since environments reuse their arrays.
         self.inputs = spaces.blank_inputs(count)
         self._leaves = list(zip(spaces.leaves.items(), self.inputs, strict=False))
+        self._recent = self.inputs[: len(spaces.leaves)] if spaces.history > 1 else []
+        self._newest = list(
+            zip(spaces.emitted.items(), [batch[:, -1] for batch in self._recent] or self.inputs, strict=False)
+        )
         for (_, leaf), batch in self._leaves:
             if not isinstance(leaf, Box):
                 batch[:] = leaf.firsts.reshape(leaf.shape)
@@ -46,10 +54,13 @@ class Copies:
     def __len__(self) -> int:
         return len(self.inputs[0])
 
-    @property
-    def running(self) -> list[int]:
-        """The copies that are within an episode."""
-        return [index for index, info in enumerate(self._infos) if info is not None]
+    def is_running(self, index: int) -> bool:
+        """Whether a copy is within an episode."""
+        return self._infos[index] is not None
+
+    def each(self, work: Callable[[int, Any], Result], turns: Iterable[tuple[int, Any]]) -> list[Result]:
+        """`work(index, argument)` for some copies. Every `reset` and `step` is called from within this."""
+        return list(itertools.starmap(work, turns))
 
     def reset(self, index: int, seed: int | None = None) -> None:
         """Start an episode. A copy is made when it is first needed."""
@@ -59,6 +70,8 @@ class Copies:
             self._mask_readers[index] = mask_reader(self._envs[index])
         observation, info = resetting(self._envs[index], seed)
         self._store(index, observation, info, terminated=False, ended=False)
+        for batch in self._recent:
+            batch[index, :-1] = batch[index, -1]
 
     def step(self, index: int, action: Any) -> tuple[float, bool, bool]:
         """Returns the reward, whether the episode terminated, and whether it ended in any way."""
@@ -74,6 +87,8 @@ class Copies:
             raise EnvironmentFaultError(
                 f"The environment emitted a reward of {'NaN' if math.isnan(reward) else reward}."
             )
+        for batch in self._recent:
+            batch[index, :-1] = batch[index, 1:]
         self._store(index, observation, info, terminated, ended)
         return reward, terminated, ended
 
@@ -118,7 +133,7 @@ class Copies:
 
     def _store(self, index: int, observation: Any, info: Any, terminated: bool, ended: bool) -> None:
         self._infos[index] = None if ended else info
-        for (path, leaf), batch in self._leaves:
+        for (path, leaf), batch in self._newest:
             try:
                 value = np.asarray(pick(observation, path) if path else observation)
                 is_exact = value.shape == leaf.shape and value.dtype == batch.dtype
@@ -160,9 +175,14 @@ def opened(make: Callable[[], Env]) -> Iterator[Env]:
         close(env)
 
 
+def wait_for_copies(turns: list[Future[Result]]) -> list[Result]:
+    return [turn.result() for turn in turns]
+
+
 def is_in_environment(frame: FrameType | None) -> bool:
-    """Whether a thread is within a `reset` or a `step`, where an interruption leaves all our state whole."""
-    return any(caller.f_code in (Copies.step.__code__, Copies.reset.__code__) for caller, _ in walk_stack(frame))
+    """Whether a thread is within or awaits a `reset` or a `step`, where an interruption leaves all our state whole."""
+    safe = Copies.step.__code__, Copies.reset.__code__, wait_for_copies.__code__
+    return any(caller.f_code in safe for caller, _ in walk_stack(frame))
 
 
 def resetting(env: Env, seed: int | None) -> tuple[Any, dict[str, Any]]:

@@ -1,8 +1,10 @@
 """Tries an environment, and says what it is like."""
 
 import base64
+import functools
 import hashlib
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, Self
 
 import gymnasium
 import numpy as np
@@ -15,11 +17,13 @@ from rl.envs.copies import Copies, mask_reader, opened, resetting
 from rl.envs.documents import DocumentSpace
 from rl.envs.known_models import model_of, true_model
 from rl.envs.model import Model
+from rl.envs.pace import Pace, pace_of
 from rl.envs.source import EnvSource
 from rl.envs.stored_mdp import MDPEnv
 from rl.errors import EnvironmentFaultError, InvalidInputError, brief
 from rl.logic.env import ResolutionEnv
 from rl.runtime.actions import ActionMapping
+from rl.runtime.manifest import Manifest
 from rl.runtime.spaces import Array, Box, Dict, Discrete, MultiBinary, MultiDiscrete, Name, Space, Spaces, Tuple
 from rl.runtime.vocabulary import Vocabulary
 
@@ -47,10 +51,26 @@ class Description(BaseModel, frozen=True):
     """Whether an episode that is played by search takes seconds."""
     model: ModelFacts | None = None
     """Present if the environment's true model is known."""
+    pace: Pace = "quick"
+
+    def steps_concurrently(self, wanted: bool | None) -> bool:
+        return self.pace == "waiting" if wanted is None else wanted
+
+    def with_history(self, history: int) -> Self:
+        """As a policy that sees that many observations finds it."""
+        if history == self.spaces.history:
+            return self
+        spaces = self.spaces.with_history(history)
+        if spaces.are_documents or spaces.stacked_frames > 1 or self.spaces.has_images > spaces.has_images:
+            raise InvalidInputError("history: expected none for a game, a problem, or frames that have channels.")
+        if Manifest(spaces=spaces).is_named:
+            raise InvalidInputError("history: a stored MDP hides nothing of its state, so it takes none.")
+        example = self.example_request | {"observation": [self.example_request["observation"]]}
+        return self.model_copy(update={"spaces": spaces, "example_request": example, "model": None})
 
 
 def describe(source: EnvSource) -> Description:
-    """Make the environment, reset it and take one legal step."""
+    """Make the environment, reset it and take a legal step."""
     make = source.maker()
     with opened(make) as env:
         spaces, vocabulary = spaces_of(env), vocabulary_of(env)
@@ -66,10 +86,10 @@ def describe(source: EnvSource) -> Description:
             example["observation"] = dict(env.unwrapped.example)
         elif spaces.masked:
             example["action_mask"] = next(leaves)[0].astype(int).tolist()
-        if not spaces.are_documents:  # Those are built in, and only a search knows a legal action.
-            copies.step(0, copies.split(_legal_action(spaces, copies.inputs[-1][0]))[0])
-            copies.check()
-        episode_steps = (env.spec and env.spec.max_episode_steps) or DEFAULT_EPISODE_STEPS
+        # Those with documents are built in, and only a search knows a legal action.
+        pace = "quick" if spaces.are_documents else pace_of(_legal_steps(copies, spaces))
+        copies.check()
+        episode_steps = episode_limit(env)
         has_model = model_of(env) is not None
     model = true_model(make) if has_model else None
     return Description(
@@ -77,10 +97,23 @@ def describe(source: EnvSource) -> Description:
         max_episode_steps=episode_steps,
         example_request=example,
         has_expert=has_expert,
+        pace=pace,
         can_render="rgb_array" in env.metadata.get("render_modes", ()),
         is_costly=spaces.are_documents and env.get_wrapper_attr("is_costly"),
         model=_facts(model, vocabulary) if model else None,
     )
+
+
+def _legal_steps(copies: Copies, spaces: Spaces) -> Iterator[Callable[[], object]]:
+    while True:
+        if not copies.is_running(0):
+            copies.reset(0)
+        yield functools.partial(copies.step, 0, copies.split(_legal_action(spaces, copies.inputs[-1][0]))[0])
+        copies.check()
+
+
+def episode_limit(env: registry.Env) -> int:
+    return (env.spec and env.spec.max_episode_steps) or DEFAULT_EPISODE_STEPS
 
 
 def vocabulary_of(env: registry.Env) -> Vocabulary | None:

@@ -47,12 +47,13 @@ def model_of(env: Env) -> Model | None:
 
 def true_model(make: Callable[[], Env]) -> Model | None:
     """The model, if it is the whole truth. Planning in one that is not would give a wrong answer with confidence."""
-    with opened(make) as env, opened(make) as twin:
+    with opened(make) as twin:  # One at a time, for a simulator that allows no more.
+        other = None if isinstance(twin.unwrapped, MDPEnv) else model_of(twin)
+    with opened(make) as env:
         inner: Any = env.unwrapped
         model = model_of(env)
         if model is None or isinstance(inner, MDPEnv):
             return model
-        other = model_of(twin)
         if not (other and all(np.array_equal(getattr(model, part), getattr(other, part)) for part in _OUTCOMES)):
             raise InvalidInputError(
                 "env: each copy of this environment draws its own model, such as a random map, so no one policy "

@@ -13,11 +13,14 @@ from rl.parts.experience import Experience
 from rl.runtime.actions import ActionMapping
 from rl.runtime.spaces import Spaces
 
+_IDLE = 0.0, False, False
+
 
 class Collector:
     """A copy whose episode has ended spends its next turn on a reset, which is not a step.
 
-    Every copy begins that way. So on a resume the episodes that were in flight read as truncated.
+    Every copy begins that way. So on a resume the episodes that were in flight read as truncated, as do
+    those whose copies were borrowed for scoring.
     """
 
     def __init__(
@@ -29,15 +32,15 @@ class Collector:
         self._head = experience.head.numpy()
         columns = [experience.arrays[name] for name in experience.input_names]
         self._inputs = list(zip(columns, experience.newest_frames(copies.inputs), strict=True))
+        self._is_running = copies.is_running
         self._seeds: list[int | None] = random.integers(2**31, size=len(copies)).tolist()
-        self._ended = [True] * len(copies)
         self._returns = [0.0] * len(copies)
         self._lengths = [0] * len(copies)
         self.recent_episodes: deque[tuple[float, int]] = deque(maxlen=20)
 
     @property
     def is_playing(self) -> bool:
-        return not all(self._ended)
+        return any(map(self._is_running, range(len(self.copies))))
 
     def collect(self, act: Callable[[], dict[str, Tensor]], *, restart: bool = True) -> None:
         """Complete one row. `act` decides for the head row; each thing that it returns goes to that column.
@@ -52,7 +55,9 @@ class Collector:
         actions = arrays["action"][row]
         if not math.isfinite(actions.sum()):
             raise DivergedError
-        outcomes = [self._turn(*turn, restart) for turn in enumerate(self.copies.split(self._to_env(actions)))]
+        outcomes = self.copies.each(
+            self._turn if restart else self._step, enumerate(self.copies.split(self._to_env(actions)))
+        )
         self.copies.check()
         arrays["reward"][row], arrays["terminated"][row], acted = zip(*outcomes, strict=True)
         arrays["acted"][row] = acted
@@ -62,16 +67,20 @@ class Collector:
         self._head[()] = head + 1
         self._steps[()] = int(self._steps) + sum(acted)
 
-    def _turn(self, index: int, action: object, restart: bool) -> tuple[float, bool, bool]:
+    def _turn(self, index: int, action: object) -> tuple[float, bool, bool]:
+        if self._is_running(index):
+            return self._step(index, action)
+        self.copies.reset(index, self._seeds[index])
+        self._seeds[index], self._returns[index], self._lengths[index] = None, 0.0, 0
+        return _IDLE
+
+    def _step(self, index: int, action: object) -> tuple[float, bool, bool]:
         """Returns the reward, whether the episode terminated, and whether the action was taken."""
-        if self._ended[index]:
-            if restart:
-                self.copies.reset(index, self._seeds[index])
-                self._seeds[index], self._ended[index], self._returns[index], self._lengths[index] = None, False, 0.0, 0
-            return 0.0, False, False
-        reward, terminated, self._ended[index] = self.copies.step(index, action)
+        if not self._is_running(index):
+            return _IDLE
+        reward, terminated, ended = self.copies.step(index, action)
         self._returns[index] += reward
         self._lengths[index] += 1
-        if self._ended[index]:
+        if ended:
             self.recent_episodes.append((self._returns[index], self._lengths[index]))
         return reward, terminated, True

@@ -57,6 +57,12 @@ class Standardised(nn.Module):
         self.shift.copy_(mean)
         self.scale.copy_(torch.where(is_constant, 1.0, 1 / deviation))
 
+    def settle(self, count: int) -> None:
+        """Take the present shift and scale as the moments of `count` observations."""
+        self.moments.count.fill_(count)
+        self.moments.mean.copy_(self.shift)
+        self.moments.variance.copy_(torch.where(self.scale == 1, 0.0, self.scale.double() ** -2))
+
     def _variance(self) -> Tensor:
         return self.moments.variance
 
@@ -138,3 +144,8 @@ class RewardUnit(nn.Module):
         self.moments.observe(rewards)
         size = self._spread * (self.moments.variance + self.moments.mean.square()).sqrt()
         self.size.copy_(torch.where(size > 1e-30, size, 1.0))
+
+    def settle(self, count: int) -> None:
+        """Take the present size as that of `count` rewards, unless it was never set."""
+        self.moments.count.fill_(count * (self.size != 1))
+        self.moments.variance.copy_((self.size.double() / self._spread).square())

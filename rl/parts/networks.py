@@ -46,7 +46,14 @@ def network_for(
 
 
 def target_of(network: Network) -> Network:
-    return copy.deepcopy(network).requires_grad_(False)
+    target = copy.deepcopy(network).requires_grad_(False)
+    vars(target)["followed"] = network  # Not through setattr, which would make it a part of the target.
+    return target
+
+
+def followers(module: nn.Module) -> list[tuple[nn.Module, nn.Module]]:
+    """Each target within a module, with the network that it follows."""
+    return [(part, part.__dict__["followed"]) for part in module.modules() if "followed" in vars(part)]
 
 
 @torch.no_grad()

@@ -21,6 +21,7 @@ from rl.runtime.spaces import (
     Document,
     MultiBinary,
     MultiDiscrete,
+    Path,
     Space,
     Spaces,
     Tuple,
@@ -31,17 +32,20 @@ from rl.runtime.spaces import (
 class ObservationReader:
     def __init__(self, spaces: Spaces, *, needs_masks: bool = True) -> None:
         self._spaces, self._needs_masks = spaces, needs_masks
-        self._observation = SchemaValidator(_schema(spaces.observation))
+        self._observation = SchemaValidator(_recent(_schema(spaces.observation), spaces.history))
         self._flat = [
             SchemaValidator(schemas.list_schema(_number(leaf.numpy_dtype), fail_fast=True))
             for leaf in spaces.leaves.values()
         ]
+        self._pick = pick if spaces.history == 1 else _pick_from_each
         self._mask = SchemaValidator(_nested(_flag(), (spaces.mask_size,)))
 
     def read(self, observations: list[Any], masks: list[Any] | None, *, batched: bool) -> list[Array]:
         """The inputs for a batch. `batched` only decides how errors name the fields."""
         rows = _validate(self._observation, observations, "observation", batched)
-        inputs = [np.array([pick(row, path) for row in rows], leaf.dtype) for path, leaf in self._spaces.leaves.items()]
+        inputs = [
+            np.array([self._pick(row, path) for row in rows], leaf.dtype) for path, leaf in self._spaces.leaves.items()
+        ]
         if masks is None and not self._spaces.masked:
             return inputs
         return [*inputs, self._read_masks(masks, len(rows), batched)]
@@ -99,6 +103,27 @@ def _validate(validator: SchemaValidator, values: list[Any], field: str, batched
     except ValidationError as error:
         raise InvalidInputError(explain(error.errors(), field_name(field, len(valid), batched))) from None
     return valid
+
+
+def _pick_from_each(recent: Any, path: Path) -> Any:
+    return [pick(observation, path) for observation in recent]
+
+
+def _recent(one: CoreSchema, history: int) -> CoreSchema:
+    """Of too many observations the latest count. With too few the first is repeated, as when an episode starts."""
+
+    def read(given: Any, as_list: schemas.ValidatorFunctionWrapHandler) -> Any:
+        try:
+            recent = as_list(given)[-history:]
+        except ValidationError as error:
+            raise ValueError(
+                f"expected a list of the latest observations, oldest first: {history}, or fewer at the start of an "
+                f"episode. {explain(error.errors(), 'list')}"
+            ) from None
+        return recent[:1] * (history - len(recent)) + recent
+
+    many = schemas.list_schema(one, min_length=1, strict=True, fail_fast=True)
+    return one if history == 1 else schemas.no_info_wrap_validator_function(read, many)
 
 
 def _schema(space: Space) -> CoreSchema:

@@ -220,11 +220,21 @@ class Spaces(_Data):
     """Whether each observation comes with a mask of the legal actions."""
     stacked_frames: int = 1
     """Above 1, an observation is that many of the latest frames, and the first is repeated as an episode starts."""
+    history: int = 1
+    """How many of the latest observations the policy sees. Above 1, each leaf has them along a first axis."""
+
+    def with_history(self, history: int) -> "Spaces":
+        return Spaces.model_validate(self.model_dump() | {"history": history})
+
+    @cached_property
+    def emitted(self) -> dict[Path, Leaf]:
+        """The arrays that make up one observation."""
+        return dict(_leaves(self.observation, ()))
 
     @cached_property
     def leaves(self) -> dict[Path, Leaf]:
-        """The arrays that make up an observation. Everywhere else an observation is a list in this order."""
-        return dict(_leaves(self.observation, ()))
+        """The arrays that a policy sees. Everywhere else an observation is a list in this order."""
+        return {path: _stacked(leaf, self.history) if self.history > 1 else leaf for path, leaf in self.emitted.items()}
 
     @cached_property
     def input_names(self) -> list[str]:
@@ -250,7 +260,11 @@ class Spaces(_Data):
         return int(self.action.counts.sum()) if self.masked and not isinstance(self.action, Box) else 0
 
     def differences(self, other: "Spaces") -> list[str]:
-        return [part for part in ("observation", "action", "masked") if getattr(self, part) != getattr(other, part)]
+        return [
+            part
+            for part in ("observation", "action", "masked", "history")
+            if getattr(self, part) != getattr(other, part)
+        ]
 
     def blank_inputs(self, *batch: int) -> list[Array]:
         """Zeros in the shapes of a policy's inputs: the observation's leaves, then any mask."""
@@ -261,6 +275,15 @@ class Spaces(_Data):
 def pick(observation: Any, path: Path) -> Any:
     """The part of a nested observation that is at `path`."""
     return reduce(getitem, path, observation)
+
+
+def _stacked(leaf: Leaf, count: int) -> Leaf:
+    shape = count, *leaf.shape
+    if isinstance(leaf, Box | MultiBinary):
+        return leaf.model_copy(update={"shape": shape})
+    return MultiDiscrete(
+        shape=shape, dtype=leaf.dtype, nvec=leaf.counts.tolist() * count, start=leaf.firsts.tolist() * count
+    )
 
 
 def _leaves(space: Space, path: Path) -> Iterator[tuple[Path, Leaf]]:

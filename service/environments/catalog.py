@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from collections.abc import Collection
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
@@ -53,10 +54,14 @@ class Catalog:
             raise answer.with_traceback(None)
         return answer
 
+    async def describe_within(self, env_id: str, params: dict[str, Any], max_copies: int | None) -> Description | None:
+        """None for a user's code whose copies are limited. One made here could take a running job's last licence."""
+        if max_copies and env_id not in STOCK_IDS and env_id in await self._ids_of_code():
+            return None
+        return await self.describe(env_id, params)
+
     async def ids(self) -> set[str]:
-        modules = self._settings.env_modules
-        registered = await self._probe("list_ids", modules) if modules else STOCK_IDS
-        return {*registered, *await run_in_threadpool(stored.ids, self._backends)}
+        return {*await self._ids_of_code(), *await run_in_threadpool(stored.ids, self._backends)}
 
     async def store(self, upload: Path, csv_id: str | None, encoding: str) -> tuple[str, Description]:
         question = _UPLOAD_SECONDS, "read_upload", upload, csv_id, encoding
@@ -68,6 +73,11 @@ class Catalog:
             raise stored.id_taken(env_id)
         await run_in_threadpool(stored.add, self._backends, kind, env_id, files, description)
         return env_id, description
+
+    async def _ids_of_code(self) -> Collection[str]:
+        modules = self._settings.env_modules
+        registered: Collection[str] = await self._probe("list_ids", modules) if modules else STOCK_IDS
+        return registered
 
     async def _probe(self, *question: Any) -> Any:
         return await anyio.to_thread.run_sync(

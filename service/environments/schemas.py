@@ -34,6 +34,8 @@ class Interface(BaseModel, use_attribute_docstrings=True):
     observation_space: Space
     action_space: Space
     uses_action_masks: bool
+    history: int
+    """Above 1, an `observation` is a list of up to this many, oldest first."""
     example_request: dict[str, JsonValue]
     """A body for `act`."""
     can_render: bool
@@ -44,6 +46,7 @@ def interface_of(description: Description, *, needs_masks: bool) -> dict[str, An
     return {
         "observation_space": description.spaces.observation,
         "action_space": description.spaces.action,
+        "history": description.spaces.history,
         "uses_action_masks": needs_masks,
         "example_request": description.example_request,
         "can_render": description.can_render,

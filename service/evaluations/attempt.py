@@ -27,7 +27,10 @@ class EvaluationAttempt(Attempt[Evaluation]):
             lambda: Comparison(
                 source=env_source(self.backends, spec["env"], spec["env_params"]),
                 players=list(map(self._player, self._players)),
-                **{name: spec[name] for name in ("episodes", "seed", "max_episode_steps", "max_env_copies")},
+                **{
+                    name: spec[name]
+                    for name in ("episodes", "seed", "max_episode_steps", "max_env_copies", "concurrent_copies")
+                },
             )
         )
 

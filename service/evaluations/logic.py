@@ -40,6 +40,8 @@ def resolve(backends: Backends, spec: EvaluationSpec) -> tuple[EvaluationSpec, l
     trained = [entrant.job_spec for entrant in entrants if entrant]
     allowed = [job_spec["max_env_copies"] for job_spec in trained if job_spec.get("max_env_copies")]
     filled: Json = {"max_env_copies": spec.max_env_copies or min(allowed, default=None)}
+    if spec.concurrent_copies is None and trained and spec.env in (None, trained[0]["env"]):
+        filled["concurrent_copies"] = trained[0]["concurrent_copies"]
     if spec.env is None:
         if not trained:
             raise InvalidInputError("env: required, since no candidate is a policy.")
@@ -48,17 +50,15 @@ def resolve(backends: Backends, spec: EvaluationSpec) -> tuple[EvaluationSpec, l
     return spec.model_copy(update=filled), entrants
 
 
-def submit(backends: Backends, spec: EvaluationSpec, entrants: list[Entrant | None], env: Description) -> str:
-    for index, entrant in enumerate(entrants):
-        if entrant is None and not env.has_expert:
-            raise InvalidInputError(f'candidates[{index}]: {spec.env} has no expert: its info lacks "expert_action".')
-        if entrant and (differences := entrant.manifest.spaces.differences(env.spaces)):
-            raise InvalidInputError(
-                f"candidates[{index}]: its spaces differ from those of {spec.env} ({', '.join(differences)})."
-            )
+def submit(backends: Backends, spec: EvaluationSpec, entrants: list[Entrant | None], env: Description | None) -> str:
+    """Without a description, the worker finds out whether the candidates fit."""
+    if env:
+        _check(spec, entrants, env)
+        filled = {"max_episode_steps": spec.max_episode_steps or env.max_episode_steps}
+        spec = spec.model_copy(update=filled | {"concurrent_copies": env.steps_concurrently(spec.concurrent_copies)})
     evaluation = Evaluation(
         id=new_id("evaluation"),
-        spec=spec.model_dump() | {"max_episode_steps": spec.max_episode_steps or env.max_episode_steps},
+        spec=spec.model_dump(),
         queue=spec.queue,
         players=[
             {"policy_id": each and each.policy_id, "deterministic": each and each.deterministic} for each in entrants
@@ -73,6 +73,16 @@ def submit(backends: Backends, spec: EvaluationSpec, entrants: list[Entrant | No
 def delete(backends: Backends, evaluation_id: str) -> None:
     with backends.database.write() as session:
         lifecycle.remove(session, find(session, Evaluation, evaluation_id, lock=True))
+
+
+def _check(spec: EvaluationSpec, entrants: list[Entrant | None], env: Description) -> None:
+    for index, entrant in enumerate(entrants):
+        if entrant is None and not env.has_expert:
+            raise InvalidInputError(f'candidates[{index}]: {spec.env} has no expert: its info lacks "expert_action".')
+        if entrant and (differences := entrant.manifest.spaces.with_history(1).differences(env.spaces)):
+            raise InvalidInputError(
+                f"candidates[{index}]: its spaces differ from those of {spec.env} ({', '.join(differences)})."
+            )
 
 
 def _entrant(session: Session, candidate: Candidate) -> Entrant:

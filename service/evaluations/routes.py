@@ -35,7 +35,7 @@ async def submit_evaluation(
     """Have policies, deployments and the environment's own rule play the same episodes, and compare them in pairs."""
     spec, entrants = await run_in_threadpool(logic.resolve, backends, spec)
     assert spec.env is not None
-    description = await catalog.describe(spec.env, spec.env_params)
+    description = await catalog.describe_within(spec.env, spec.env_params, spec.max_env_copies)
     evaluation_id = await run_in_threadpool(logic.submit, backends, spec, entrants, description)
     return await _view_when_ended(backends, waiter, evaluation_id, waiting.wait)
 

@@ -2,8 +2,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, JsonValue, model_validator
 
-from rl.catalog import limits as job_limits
-from rl.catalog.spec import DEFAULT_QUEUE, EnvId, EpisodeSteps, QueueName, Seed
+from rl.catalog.spec import DEFAULT_QUEUE, CopyLimit, EnvId, EpisodeSteps, QueueName, Seed
 from rl.catalog.strict import Strict
 from rl.comparison import Standing
 from service import limits
@@ -46,8 +45,10 @@ class EvaluationSpec(Strict):
     """Decides the episodes, which are the same for all candidates."""
     max_episode_steps: EpisodeSteps | None = None
     """By default the environment's own limit, or 1,000 where it has none."""
-    max_env_copies: Annotated[int, Field(ge=1, le=job_limits.MAX_ENV_COPIES)] | None = None
+    max_env_copies: CopyLimit | None = None
     """How many copies of the environment may exist at once. By default the least that a candidate's job allowed."""
+    concurrent_copies: bool | None = None
+    """Step the copies at the same time, in threads. By default as in a job."""
     queue: QueueName = DEFAULT_QUEUE
     name: Label | None = None
 

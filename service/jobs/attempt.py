@@ -19,6 +19,7 @@ from service.backends import Backends
 from service.database import Json, new_id, now
 from service.deployments import logic as deployments
 from service.errors import ConflictError
+from service.jobs import planning
 from service.jobs.models import Job, Metric
 from service.policies import logic as policies
 from service.policies.models import PolicyRecord
@@ -33,14 +34,20 @@ class JobAttempt(Attempt[Job]):
     def __init__(self, backends: Backends, job: Job, shutdown: threading.Event) -> None:
         super().__init__(backends, job, shutdown)
         self._as_claimed = job
-        self.plan = Plan.model_validate({name: job.spec[name] for name in Plan.model_fields})
 
     @fenced
-    def spaces(self, session: Session, job: Job) -> Spaces:
-        return Description.model_validate(job.description).spaces
+    def planned(self, session: Session, job: Job) -> tuple[Plan, Spaces] | None:
+        """None if the environment has not been tried yet."""
+        if not job.description:
+            return None
+        plan = Plan.model_validate({name: job.spec[name] for name in Plan.model_fields})
+        return plan, Description.model_validate(job.description).spaces
 
     def expert(self) -> Files | None:
         return self._read(self._as_claimed.expert_keys) or None
+
+    def initial(self) -> Files | None:
+        return self._read(self._as_claimed.initial_keys) or None
 
     def rewind(self) -> Resume:
         """Go back to the last checkpoint that is whole, and forget the metrics that came after it."""
@@ -58,8 +65,11 @@ class JobAttempt(Attempt[Job]):
             )
         return Resume(job.seconds, checkpoint, best)
 
-    def record(self, event: Progress | NewBest | Checkpoint) -> None:
+    def record(self, event: Description | Progress | NewBest | Checkpoint) -> None:
         match event:
+            case Description():
+                given = {"params.expert": self.expert(), "init_policy": self.initial()}
+                self._settle(event, {field: files for field, files in given.items() if files})
             case Progress():
                 self._record_progress(event)
             case NewBest():
@@ -72,6 +82,14 @@ class JobAttempt(Attempt[Job]):
     def succeed(self, result: Finished) -> None:
         retention.remove(self.backends, *self._drop_spare())
         self._record_success(result)
+
+    @fenced
+    def _settle(self, session: Session, job: Job, description: Description, given: dict[str, Files]) -> None:
+        planning.settle(job, description, given)
+        try:
+            planning.check_deployment(session, job)
+        except ConflictError as conflict:
+            raise RLError(str(conflict)) from None
 
     @fenced
     def _best_policy(self, session: Session, job: Job) -> PolicyRecord | None:
@@ -131,7 +149,7 @@ class JobAttempt(Attempt[Job]):
         if job.cancel_requested:
             lifecycle.release(session, job)
             return
-        job.reached_target = None if self.plan.target_return is None else result.reached_target
+        job.reached_target = None if job.spec["target_return"] is None else result.reached_target
         lifecycle.succeed(session, job)
         if job.spec["deploy"] and job.reached_target is not False:
             try:

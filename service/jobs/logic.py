@@ -7,21 +7,17 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from rl import Files
-from rl.catalog.algorithms import ALGORITHMS
-from rl.catalog.plan import make_plan
 from rl.catalog.spec import Budget
 from rl.envs.description import Description
 from rl.errors import InvalidInputError
-from rl.runtime.manifest import Manifest
 from service import retention
 from service.backends import Backends
 from service.database import new_id
 from service.deployments import logic as deployments
-from service.errors import ConflictError, NotFoundError
+from service.errors import ConflictError
+from service.jobs import planning
 from service.jobs.models import Job
 from service.jobs.schemas import JobSpec
-from service.policies import logic as policies
 from service.work import lifecycle
 from service.work.logic import find
 from service.work.models import ACTIVE, Status
@@ -38,14 +34,12 @@ def find_repeat(backends: Backends, spec: JobSpec, idempotency_key: str | None) 
     return job.id if job else None
 
 
-def submit(backends: Backends, spec: JobSpec, description: Description, idempotency_key: str | None) -> str:
+def submit(backends: Backends, spec: JobSpec, description: Description | None, idempotency_key: str | None) -> str:
     job = new_job(backends, spec, description)
     job.idempotency_key = idempotency_key
     try:
         with backends.database.write() as session:
-            if spec.deploy:
-                kind = ALGORITHMS[job.algorithm].policy_kind
-                deployments.check_callers(session, spec.deploy, Manifest(kind=kind, spaces=description.spaces))
+            planning.check_deployment(session, job)
             add(session, job)
     except (IntegrityError, ConflictError):
         if twin := find_repeat(backends, spec, idempotency_key):
@@ -55,25 +49,28 @@ def submit(backends: Backends, spec: JobSpec, description: Description, idempote
     return job.id
 
 
-def new_job(backends: Backends, spec: JobSpec, description: Description) -> Job:
-    """Checked, and with its files stored, for `add`."""
-    plan = make_plan(spec, description)
+def new_job(backends: Backends, spec: JobSpec, description: Description | None) -> Job:
+    """Checked, and with its files stored, for `add`. Without a description, its first attempt does the checking."""
+    given = planning.given_policies(backends, spec)
     job = Job(
         id=new_id("job"),
         request_digest=_digest(spec),
-        spec=spec.model_dump() | plan.model_dump(),
-        description=description.model_dump(mode="json"),
-        **plan.model_dump(include={"env", "algorithm", "seed", "queue", "device"}),
+        spec=planning.continuing(backends, spec).model_dump(),
+        description={},
+        algorithm=spec.algorithm or "",
+        device="cpu" if spec.device == "auto" else spec.device,
+        **spec.model_dump(include={"env", "seed", "queue"}),
     )
-    if plan.expert_id:
-        expert = _expert(backends, plan.expert_id, description)
-        job.expert_keys = retention.store(backends, f"{job.folder}/expert", expert)
+    if description:
+        planning.settle(job, description, given)
+    stored = {field: retention.store(backends, f"{job.folder}/given", files) for field, files in given.items()}
+    job.expert_keys, job.initial_keys = stored.get("params.expert", []), stored.get("init_policy", [])
     return job
 
 
 def add(session: Session, job: Job) -> None:
-    if job.expert_keys:
-        retention.keep(session, job.expert_keys)
+    for keys in filter(None, [job.expert_keys, job.initial_keys]):
+        retention.keep(session, keys)
     lifecycle.enqueue(session, job)
 
 
@@ -109,16 +106,6 @@ def remove(session: Session, job: Job) -> None:
         )
     lifecycle.remove(session, job)
     retention.let_go(session, job.folder)
-
-
-def _expert(backends: Backends, policy_id: str, env: Description) -> Files:
-    try:
-        files = policies.read_files(backends, policy_id)
-    except NotFoundError as error:
-        raise InvalidInputError(f"params.expert: {error}") from None
-    if differences := policies.manifest_in(files).spaces.differences(env.spaces):
-        raise InvalidInputError(f"params.expert: its spaces differ from the environment's ({', '.join(differences)}).")
-    return files
 
 
 def _digest(spec: JobSpec) -> str:

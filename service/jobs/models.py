@@ -21,6 +21,8 @@ class Job(Work):
     sweep_id: Mapped[str | None]
     expert_keys: Mapped[list[str]] = mapped_column(default=list)
     """Its own copy of the policy that it imitates, whose job may be deleted."""
+    initial_keys: Mapped[list[str]] = mapped_column(default=list)
+    """Likewise, of the policy that it starts from."""
 
     steps: Mapped[int] = mapped_column(default=0)
     seconds: Mapped[float] = mapped_column(default=0.0)
@@ -35,7 +37,7 @@ class Job(Work):
 
     # Last in the row, and read only on demand, because it may hold a whole image.
     description: Mapped[Json] = mapped_column(deferred=True, sort_order=1)
-    """Of the environment, as it was at submission."""
+    """Of the environment, as it was when it was tried. Until then it is empty, and the spec lacks its defaults."""
 
     @property
     def folder(self) -> str:

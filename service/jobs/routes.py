@@ -68,7 +68,7 @@ async def submit_job(
     """Train a policy. The environment is tried first, and a failure there is a 422."""
     job_id = await run_in_threadpool(logic.find_repeat, backends, spec, idempotency_key)
     if job_id is None:
-        description = await catalog.describe(spec.env, spec.env_params)
+        description = await catalog.describe_within(spec.env, spec.env_params, spec.max_env_copies)
         job_id = await run_in_threadpool(logic.submit, backends, spec, description, idempotency_key)
     return await _view_when_ended(backends, serving, waiter, job_id, waiting.wait)
 

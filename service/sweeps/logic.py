@@ -61,10 +61,10 @@ def blaming(settings: Settings) -> Iterator[None]:
 
 
 def env_key(spec: JobSpec) -> str:
-    return spec.model_dump_json(include={"env", "env_params"})
+    return spec.model_dump_json(include={"env", "env_params", "max_env_copies"})
 
 
-def submit(backends: Backends, sweep: SweepSpec, specs: list[JobSpec], envs: dict[str, Description]) -> str:
+def submit(backends: Backends, sweep: SweepSpec, specs: list[JobSpec], envs: dict[str, Description | None]) -> str:
     """All its jobs or none. They are ranked seed by seed, so that every setting gets a first score early."""
     sweep_id, members, all_settings = new_id("sweep"), list[Job](), sweep.settings()
     for change in [{"seed": seed} for seed in sweep.seeds] or [{}]:

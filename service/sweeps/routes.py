@@ -77,15 +77,17 @@ async def delete_sweep(backends: AppBackends, serving: AppServing, sweep_id: str
     await serving.refresh_quietly()
 
 
-async def _describe_all(catalog: Catalog, all_settings: list[Settings], specs: list[JobSpec]) -> dict[str, Description]:
+async def _describe_all(
+    catalog: Catalog, all_settings: list[Settings], specs: list[JobSpec]
+) -> dict[str, Description | None]:
     """Each environment is tried once, and a few at a time, so that other submissions still get their turn."""
 
-    async def describe(settings: Settings, spec: JobSpec) -> tuple[str, Description]:
+    async def describe(settings: Settings, spec: JobSpec) -> tuple[str, Description | None]:
         with logic.blaming(settings):
-            return logic.env_key(spec), await catalog.describe(spec.env, spec.env_params)
+            return logic.env_key(spec), await catalog.describe_within(spec.env, spec.env_params, spec.max_env_copies)
 
     distinct = list({logic.env_key(pair[1]): pair for pair in zip(all_settings, specs, strict=True)}.values())
-    envs: dict[str, Description] = {}
+    envs: dict[str, Description | None] = {}
     for start in range(0, len(distinct), _MOST_TRIED_AT_ONCE):
         envs.update(await asyncio.gather(*(describe(*pair) for pair in distinct[start : start + _MOST_TRIED_AT_ONCE])))
     return envs

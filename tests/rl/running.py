@@ -41,11 +41,11 @@ CONTRACT = {
 
 
 class Setup:
-    def __init__(self, stored=None, expert=None, **spec):
+    def __init__(self, stored=None, expert=None, initial=None, **spec):
         spec = Spec.model_validate({"engine": "eager"} | spec)
         source = EnvSource(spec.env, spec.env_params, stored=stored)
         self.plan = make_plan(spec, describe(source))
-        self.task = Task.open(source, self.plan, expert)
+        self.task = Task.open(source, self.plan, expert, initial)
         self.spaces, self.make_env = self.task.spaces, self.task.make_env
 
     def agent(self):

@@ -85,7 +85,14 @@ def test_max_seconds_counts_earlier_attempts():
 
 
 def test_max_seconds_ends_an_iteration_that_would_outlast_it():
-    run = Setup(env="Constant-v0", env_params={"pause": 0.01}, algorithm="ppo", max_seconds=0.5, eval_episodes=1).run()
+    run = Setup(
+        env="Constant-v0",
+        env_params={"pause": 0.01},
+        algorithm="ppo",
+        max_seconds=0.5,
+        eval_episodes=1,
+        concurrent_copies=False,
+    ).run()
     assert 0 < run.last(Checkpoint).steps <= 50
 
 

@@ -152,7 +152,7 @@ def test_a_job_does_not_deploy_over_other_spaces_that_got_there_first(backends):
     other = describe(EnvSource("Cue-v0", {"actions": "box"}))
     job_ids = [submit(backends, description, deploy="contested") for description in (CUE, other)]
     while attempt := claim(backends):
-        attempt.record(policy_for(attempt.spaces()))
+        attempt.record(policy_for(attempt.planned()[1]))
         attempt.succeed(Finished(False, SCORE))
     first, second = (read(backends, job_id) for job_id in job_ids)
     assert first.error is None

@@ -1,0 +1,48 @@
+"""The defaults that depend on what an environment is like. None depends on its id."""
+
+from typing import Any
+
+from rl.catalog import limits
+from rl.catalog.algorithms import Algorithm
+from rl.catalog.params import DQNParams, LearnerParams, Params, ReplayParams
+from rl.catalog.search_params import ExpertIterationParams, SearchParams
+from rl.catalog.sizes import step_bytes
+from rl.catalog.spec import Spec
+from rl.envs.description import Description
+from rl.logic.env import is_proving
+
+_REPLAY_BYTES = 2**29
+_CONCURRENT_COPIES = 16
+
+
+def default_params(kind: type[Params], spec: Spec, env: Description, episode_steps: int) -> dict[str, Any]:
+    """Those that differ from the class's own."""
+    if issubclass(kind, SearchParams):
+        return kind.for_env(env)
+    changed = kind.defaults_for(env.spaces, episode_steps)
+    usual, are_concurrent = kind.model_validate(changed), env.steps_concurrently(spec.concurrent_copies)
+    if isinstance(usual, LearnerParams):
+        copies = max(usual.env_copies, _CONCURRENT_COPIES) if are_concurrent else usual.env_copies
+        changed["env_copies"] = min(copies, spec.max_env_copies or copies)
+    if isinstance(usual, ReplayParams):
+        changed["buffer_size"] = max(min(usual.buffer_size, _REPLAY_BYTES // step_bytes(env.spaces)), 100)
+        if env.pace != "quick" and not env.spaces.has_images:
+            # Steps are dear, so more is learned from each. Copies that wait together make them cheaper again.
+            are_many = are_concurrent and changed["env_copies"] >= _CONCURRENT_COPIES / 2
+            changed["updates_per_step"] = max(usual.updates_per_step, 0.5 if are_many else 1.0)
+    if isinstance(usual, DQNParams) and spec.init_policy:
+        changed["exploration_steps"] = 0
+    return changed
+
+
+def default_eval_every(
+    algorithm: Algorithm, params: Params, env: Description, episode_steps: int, *, shares_copies: bool
+) -> int:
+    if isinstance(params, ExpertIterationParams) and is_proving(env.spaces):
+        return 50 * params.proof_steps  # Its episodes are whole searches.
+    if not (episodes := algorithm.episodes_between_checks):
+        return limits.MAX_STEPS
+    if isinstance(params, LearnerParams) and (env.pace != "quick" or shares_copies):
+        # Scoring must not outweigh learning, nor cut short every episode of a copy that it borrows.
+        episodes = max(episodes, 4 * params.env_copies)
+    return episodes * min(max(episode_steps, 200), 10_000)
