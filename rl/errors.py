@@ -2,9 +2,11 @@
 
 import difflib
 import reprlib
+import traceback
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+UPLOADED_FILE = "<upload>"
 _MOST_PROBLEMS = 5
 _LONGEST_CAUSE = 500
 
@@ -36,9 +38,12 @@ def brief(value: object) -> str:
 
 
 def cause(error: BaseException) -> str:
-    """An exception's type and message, on one line."""
+    """An exception's type and message, on one line. Whoever uploaded the code at fault also learns where it is."""
     message = " ".join(str(error).split())[:_LONGEST_CAUSE].rstrip(".")
-    return f"{type(error).__name__}: {message}" if message else type(error).__name__
+    lines = [
+        line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == UPLOADED_FILE
+    ]
+    return type(error).__name__ + (f": {message}" if message else "") + (f", in line {lines[-1]}" if lines else "")
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

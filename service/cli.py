@@ -35,6 +35,9 @@ EnvModules = Annotated[
     list[str] | None,
     typer.Option("--env-module", help="A module or .py file that calls gymnasium.register. May be repeated."),
 ]
+AllowEnvUploads = Annotated[
+    bool | None, typer.Option("--allow-env-uploads", help="Run Python source that callers upload. This is no sandbox.")
+]
 Queues = Annotated[
     list[str] | None,
     typer.Option("--queue", help="A queue to take work from. May be repeated.", show_default="default"),
@@ -50,6 +53,7 @@ def up(
     slots: Slots = None,
     queues: Queues = None,
     env_modules: EnvModules = None,
+    allow_env_uploads: AllowEnvUploads = None,
 ) -> None:
     """Migrate, then run the API and a worker. No other server is needed."""
     with _backends(**locals()) as backends:
@@ -65,6 +69,7 @@ def api(
     api_processes: ApiProcesses = None,
     data_dir: DataDir = None,
     env_modules: EnvModules = None,
+    allow_env_uploads: AllowEnvUploads = None,
 ) -> None:
     """Migrate, then run the API alone."""
     with _backends(**locals()) as backends:
@@ -75,7 +80,11 @@ def api(
 
 @app.command()
 def worker(
-    data_dir: DataDir = None, slots: Slots = None, queues: Queues = None, env_modules: EnvModules = None
+    data_dir: DataDir = None,
+    slots: Slots = None,
+    queues: Queues = None,
+    env_modules: EnvModules = None,
+    allow_env_uploads: AllowEnvUploads = None,
 ) -> None:
     """Migrate, then run a worker alone."""
     with _backends(**locals()) as backends:

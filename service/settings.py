@@ -38,6 +38,7 @@ class Settings(BaseSettings):
     storage_url: str = ""
     queues: Annotated[list[QueueName], NoDecode, Field(min_length=1)] = [DEFAULT_QUEUE]
     env_modules: Names = []
+    allow_env_uploads: bool = False
     slots: Annotated[int, Field(ge=1)] = Field(default_factory=lambda: len(os.sched_getaffinity(0)))
     lease_seconds: Annotated[Seconds, Field(ge=1)] = 15
     checkpoint_seconds: Seconds = 30

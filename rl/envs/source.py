@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium
 
 from rl import Files
-from rl.envs import registry
+from rl.envs import registry, uploaded
 from rl.envs.stored_mdp import MDPEnv, StoredMDP
 from rl.logic.env import ResolutionEnv
 from rl.logic.problem_set import SET_FILE, ProblemSet
@@ -23,10 +23,9 @@ class EnvSource:
 
     def maker(self, max_episode_steps: int | None = None) -> Callable[[], registry.Env]:
         """This may import the environment's code, so only child processes call it."""
-        if self.stored is None:
-            return functools.partial(
-                registry.make, registry.find(self.id, self.modules), self.params, max_episode_steps
-            )
+        if self.stored is None or uploaded.SOURCE_FILE in self.stored:
+            spec = uploaded.spec_of(self.stored) if self.stored else registry.find(self.id, self.modules)
+            return functools.partial(registry.make, spec, self.params, max_episode_steps)
         make: Callable[[], registry.Env]
         if SET_FILE in self.stored:
             make = functools.partial(ResolutionEnv, ProblemSet.from_files(self.stored))

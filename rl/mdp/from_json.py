@@ -9,7 +9,6 @@ from typing_extensions import TypedDict
 
 from rl.catalog.strict import Strict
 from rl.errors import InvalidInputError, explain
-from rl.json_text import parse_json
 from rl.mdp.table import Table
 
 EnvId = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=100)]
@@ -46,10 +45,10 @@ class MDPDocument(Strict):
     transitions: Annotated[list[Transition], Field(fail_fast=True)]
 
 
-def read_json(content: bytes) -> tuple[str, Table]:
+def read_json(parsed: Any) -> tuple[str, Table]:
     """The MDP's id, and its table."""
     try:
-        document = MDPDocument.model_validate(parse_json(content))
+        document = MDPDocument.model_validate(parsed)
     except ValidationError as error:
         raise InvalidInputError(explain(error.errors(), known=Transition.__annotations__)) from None
     rows = document.transitions

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-from collections.abc import Collection
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,9 @@ from rl.errors import EnvironmentFaultError, InvalidInputError, RLError
 from service.backends import Backends
 from service.children import Child
 from service.environments import stored
+from service.environments.uploads import CODE, CODE_IS_OFF
+from service.errors import ForbiddenError
+from service.sources import env_source
 
 PROBE_MODULE = "service.environments.probe"
 _MOST_PROBES_AT_ONCE = 8
@@ -43,11 +45,8 @@ class Catalog:
             if params:
                 raise InvalidInputError(f"env_params: {env_id} is stored, and so takes none.")
             return found
-        key, source = (
-            json.dumps([env_id, params], sort_keys=True),
-            EnvSource(env_id, params, self._settings.env_modules),
-        )
-        answer = self._stock.get(key) or await self._probe("describe", source)
+        key = json.dumps([env_id, params], sort_keys=True)
+        answer = self._stock.get(key) or await self._probe("describe", await self._source(env_id, params))
         if env_id in STOCK_IDS:
             self._stock[key] = answer
         if isinstance(answer, RLError):
@@ -56,12 +55,15 @@ class Catalog:
 
     async def describe_within(self, env_id: str, params: dict[str, Any], max_copies: int | None) -> Description | None:
         """None for a user's code whose copies are limited. One made here could take a running job's last licence."""
-        if max_copies and env_id not in STOCK_IDS and env_id in await self._ids_of_code():
+        if max_copies and env_id not in STOCK_IDS and env_id in await self.ids(kind=CODE):
+            await self._source(env_id, params)  # Refuses code that may not run.
             return None
         return await self.describe(env_id, params)
 
-    async def ids(self) -> set[str]:
-        return {*await self._ids_of_code(), *await run_in_threadpool(stored.ids, self._backends)}
+    async def ids(self, **stored_having: str) -> set[str]:
+        modules = self._settings.env_modules
+        registered = await self._probe("list_ids", modules) if modules else STOCK_IDS
+        return {*registered, *await run_in_threadpool(stored.ids, self._backends, **stored_having)}
 
     async def store(self, upload: Path, csv_id: str | None, encoding: str) -> tuple[str, Description]:
         question = _UPLOAD_SECONDS, "read_upload", upload, csv_id, encoding
@@ -69,15 +71,18 @@ class Catalog:
         if isinstance(answer, RLError):
             raise answer
         kind, env_id, files, description = answer
+        if kind == CODE and not self._settings.allow_env_uploads:
+            raise ForbiddenError(f"kind: {CODE_IS_OFF}")
         if env_id in await self.ids():
             raise stored.id_taken(env_id)
+        description = description or await self._probe("describe", EnvSource(env_id, stored=files))
+        if isinstance(description, RLError):
+            raise description
         await run_in_threadpool(stored.add, self._backends, kind, env_id, files, description)
         return env_id, description
 
-    async def _ids_of_code(self) -> Collection[str]:
-        modules = self._settings.env_modules
-        registered: Collection[str] = await self._probe("list_ids", modules) if modules else STOCK_IDS
-        return registered
+    async def _source(self, env_id: str, params: dict[str, Any]) -> EnvSource:
+        return await run_in_threadpool(env_source, self._backends, env_id, params)
 
     async def _probe(self, *question: Any) -> Any:
         return await anyio.to_thread.run_sync(

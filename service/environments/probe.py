@@ -32,10 +32,10 @@ def _list_ids(modules: Sequence[str]) -> list[str]:
     return list(gymnasium.registry)
 
 
-def _read_upload(upload: Path, csv_id: str | None, encoding: str) -> tuple[str, str, Files, Description]:
+def _read_upload(upload: Path, csv_id: str | None, encoding: str) -> tuple[str, str, Files, Description | None]:
     os.nice(10)  # Requests for actions come first.
     kind, env_id, files = uploads.read(upload.read_bytes(), csv_id, encoding)
-    return kind, env_id, files, describe(EnvSource(env_id, stored=files))
+    return kind, env_id, files, None if kind == uploads.CODE else describe(EnvSource(env_id, stored=files))
 
 
 _QUESTIONS: dict[str, Callable[..., Any]] = {"describe": describe, "list_ids": _list_ids, "read_upload": _read_upload}

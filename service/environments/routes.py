@@ -56,7 +56,7 @@ async def list_environments(
 async def store_environment(
     catalog: AppCatalog, request: Request, query: Annotated[Upload, Query()]
 ) -> EnvironmentView:
-    """Store an MDP or a set of TPTP problems as JSON, or an MDP as `text/csv` with `id`.
+    """Store an MDP, a set of TPTP problems or Python source as JSON, or an MDP as `text/csv` with `id`.
 
     Its id then works as a job's `env`.
     """

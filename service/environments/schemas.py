@@ -10,7 +10,7 @@ from rl.runtime.manifest import Manifest
 from rl.runtime.spaces import Space
 from service import limits
 from service.bodies import documented_body
-from service.environments.uploads import ProblemsDocument
+from service.environments.uploads import ProblemsDocument, SourceDocument
 from service.paging import Paging
 from service.queries import QueryModel
 
@@ -91,8 +91,10 @@ def _upload_body() -> dict[str, Any]:
     }
     table = "".join(",".join(map(str, row)) + "\n" for row in [columns, *rows])
     body = documented_body(MDPDocument, document)
-    as_json, problems = (each["content"]["application/json"] for each in (body, documented_body(ProblemsDocument, {})))
-    as_json["schema"] = {"anyOf": [as_json["schema"], problems["schema"]]}
+    kinds = [documented_body(kind, {}) for kind in (MDPDocument, ProblemsDocument, SourceDocument)]
+    body["content"]["application/json"]["schema"] = {
+        "anyOf": [kind["content"]["application/json"]["schema"] for kind in kinds]
+    }
     body["content"]["text/csv"] = {"schema": {"type": "string"}, "example": table}
     return body
 

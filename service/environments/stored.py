@@ -12,6 +12,7 @@ from service import retention
 from service.backends import Backends
 from service.database import now
 from service.environments.models import StoredEnvironment
+from service.environments.uploads import CODE
 from service.errors import ConflictError, NotFoundError
 from service.jobs.models import Job
 from service.storage import folder_of
@@ -23,14 +24,15 @@ def lookup(session: Session, env_id: str, *, lock: bool = False) -> StoredEnviro
 
 
 def description(backends: Backends, env_id: str) -> Description | None:
+    """Only of data. What code does depends on its `env_params`."""
     with backends.database.read() as session:
         environment = lookup(session, env_id)
-    return Description.model_validate(environment.description) if environment else None
+    return Description.model_validate(environment.description) if environment and environment.kind != CODE else None
 
 
-def ids(backends: Backends) -> Sequence[str]:
+def ids(backends: Backends, **having: str) -> Sequence[str]:
     with backends.database.read() as session:
-        return session.scalars(select(StoredEnvironment.id)).all()
+        return session.scalars(select(StoredEnvironment.id).filter_by(**having)).all()
 
 
 def id_taken(env_id: str) -> ConflictError:

@@ -26,7 +26,7 @@ def from_csv(text, encoding="utf-8"):
 
 
 def from_json(transitions, **fields):
-    return build(read_json(json.dumps({"id": "mdp", "transitions": transitions} | fields).encode())[1]).to_files()
+    return build(read_json({"id": "mdp", "transitions": transitions} | fields)[1]).to_files()
 
 
 def transitions(text=CLEAN):

@@ -1,7 +1,6 @@
 """Against published values, and against an independent linear solve."""
 
 import itertools
-import json
 
 import gymnasium
 import numpy as np
@@ -27,7 +26,7 @@ FOREST = [
 
 def solving(rows, steps=None, **params):
     document = {"id": "mdp", "transitions": [dict(zip(FIELDS, row, strict=True)) for row in rows]}
-    stored = build(read_json(json.dumps(document).encode())[1]).to_files()
+    stored = build(read_json(document)[1]).to_files()
     return Setup(stored, env="mdp", params=params, steps=steps, eval_episodes=1, max_episode_steps=5)
 
 
