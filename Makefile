@@ -25,7 +25,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/has-service: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --constraint constraints.txt --editable '.[box2d]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[box2d,games,prover]'
 	touch $@
 
 .venv/has-everything: pyproject.toml constraints.txt | $(BIN)/pip
