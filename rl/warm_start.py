@@ -9,7 +9,7 @@ from rl.agents.base import Agent
 from rl.errors import InvalidInputError
 from rl.parts.encoder import RewardUnit, Standardised
 from rl.parts.native import tensors_of
-from rl.parts.networks import follow, followers
+from rl.parts.networks import followers
 from rl.runtime.manifest import EVALUATOR_FILE, GRAPH_FILE
 
 # The old normalisers count as this many steps. Fitted afresh, they would change what the weights mean.
@@ -24,7 +24,7 @@ def start_from(agent: Agent, policy: Files) -> None:
     else:
         _load(agent.get_submodule("network"), policy[EVALUATOR_FILE], prefix="")
     for target, network in followers(agent):
-        follow(target, network, 1.0)
+        target.load_state_dict(network.state_dict())
     for part in agent.modules():
         if isinstance(part, Standardised | RewardUnit):
             part.settle(_REMEMBERED_STEPS)

@@ -3,15 +3,12 @@
 Acknowledgements could not protect tasks that run for hours, so a lost or repeated message is harmless here.
 """
 
-import logging
 
 from celery import Celery
 from kombu.transport import TRANSPORT_ALIASES
 
-from rl.errors import cause
+from service.outages import Outage
 from service.work.models import Lane
-
-logger = logging.getLogger(__name__)
 
 LOOK_FOR_WORK = "rlyard.look_for_work"
 _TIMEOUT_SECONDS = 3
@@ -22,7 +19,7 @@ TRANSPORT_ALIASES["embedded"] = "service.embedded_broker:Transport"
 class Broker:
     def __init__(self, url: str, prefix: str) -> None:
         self._is_embedded, self._prefix = url.startswith("sqla+sqlite:"), prefix
-        self._is_failing = False
+        self._outage = Outage("The broker took no message")
         options: dict[str, object] = {"max_retries": 0}
         if url.startswith("redis"):
             options |= {"global_keyprefix": f"{prefix}:", "socket_connect_timeout": _TIMEOUT_SECONDS}
@@ -55,11 +52,6 @@ class Broker:
 
     def wake_a_worker(self, *lanes: Lane) -> None:
         """Never fails: the work is stored already, and idle workers publish for it again."""
-        try:
+        with self._outage.tolerated():
             for lane in lanes:
                 self.celery.send_task(LOOK_FOR_WORK, queue=self.queue_of(lane), ignore_result=True)
-            self._is_failing = False
-        except Exception as error:
-            if not self._is_failing:  # Once for each outage.
-                logger.warning("The broker took no message: %s", cause(error))
-            self._is_failing = True

@@ -1,13 +1,10 @@
 """Background work that outlives its own failures."""
 
-import logging
 import threading
 from collections.abc import Callable
 from typing import Self
 
-from rl.errors import cause
-
-logger = logging.getLogger(__name__)
+from service.outages import Outage
 
 
 class Periodic:
@@ -27,12 +24,7 @@ class Periodic:
         self._thread.join(timeout=2)
 
     def _repeat(self) -> None:
-        is_failing = False
+        outage = Outage(f"{self._work.__qualname__} failed, and will be tried again")
         while not self._done.wait(self._seconds):
-            try:
+            with outage.tolerated():
                 self._work()
-                is_failing = False
-            except Exception as error:
-                if not is_failing:  # Once for each outage.
-                    logger.warning("%s failed, and will be tried again: %s", self._work.__qualname__, cause(error))
-                is_failing = True

@@ -4,7 +4,7 @@ from typing import Any
 
 from rl.catalog import limits
 from rl.catalog.algorithms import Algorithm
-from rl.catalog.params import DQNParams, LearnerParams, Params, ReplayParams
+from rl.catalog.params import LearnerParams, Params, ReplayParams
 from rl.catalog.search_params import ExpertIterationParams, SearchParams
 from rl.catalog.sizes import step_bytes
 from rl.catalog.spec import Spec
@@ -30,8 +30,8 @@ def default_params(kind: type[Params], spec: Spec, env: Description, episode_ste
             # Steps are dear, so more is learned from each. Copies that wait together make them cheaper again.
             are_many = are_concurrent and changed["env_copies"] >= _CONCURRENT_COPIES / 2
             changed["updates_per_step"] = max(usual.updates_per_step, 0.5 if are_many else 1.0)
-    if isinstance(usual, DQNParams) and spec.init_policy:
-        changed["exploration_steps"] = 0
+    if spec.init_policy:  # It has been through these schedules.
+        changed |= dict.fromkeys({"exploration_steps", "gamma_steps"} & kind.model_fields.keys(), 0)
     return changed
 
 

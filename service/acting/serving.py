@@ -6,7 +6,6 @@ The caches are touched only on the event loop. Reading the database and loading 
 import asyncio
 import contextlib
 import functools
-import logging
 import weakref
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
@@ -24,10 +23,9 @@ from service.backends import Backends
 from service.deployments import logic as deployments
 from service.deployments.models import Deployment, Revision
 from service.errors import UnavailableError
+from service.outages import Outage
 from service.policies import logic as policies
 from service.policies.models import PolicyRecord
-
-logger = logging.getLogger(__name__)
 
 _FOLLOW_SECONDS = 0.3
 
@@ -88,16 +86,11 @@ class Serving:
 
     async def follow(self) -> None:
         """For ever."""
-        is_failing = False
+        outage = Outage("Deployments stay as they are for now")
         while True:
             await asyncio.sleep(_FOLLOW_SECONDS)
-            try:
+            with outage.tolerated():
                 await self.refresh()
-                is_failing = False
-            except Exception as error:
-                if not is_failing:  # Once for each outage.
-                    logger.warning("Deployments stay as they are for now: %s", cause(error))
-                is_failing = True
 
     def _load_files(self, policy_id: str, example: dict[str, Any]) -> LoadedPolicy:
         files = policies.read_files(self._backends, policy_id)
