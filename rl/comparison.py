@@ -4,21 +4,22 @@ Much of a return is the episode's luck. That cancels in the difference between t
 the interval of the paired differences is far narrower than those of the two means would suggest.
 """
 
-import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
 from rl import Files
+from rl.catalog.sizes import scoring_width
 from rl.envs.concurrent import copies_of
-from rl.envs.copies import Copies, Pulse, opened
+from rl.envs.copies import Copies, Pulse, opened, seed_globals
 from rl.envs.description import episode_limit, spaces_of
 from rl.envs.source import EnvSource
 from rl.errors import EnvironmentFaultError
-from rl.evaluation import play, scoring_width
+from rl.evaluation import play
 from rl.intervals import Interval, ci95
 from rl.runtime.effort import AS_SCORED, Effort
 from rl.runtime.manifest import Manifest
@@ -33,6 +34,8 @@ _EPISODES_PER_COPY_AND_REPORT = 5
 class Player:
     files: Files
     deterministic: bool
+    presets: dict[str, Any] = field(default_factory=dict)
+    """Of a search's effort."""
 
 
 @dataclass(frozen=True)
@@ -88,12 +91,6 @@ def standing(returns: Sequence[float], first: Sequence[float]) -> Standing:
     )
 
 
-def seed_globals(seed: int) -> None:
-    """Many simulators draw from these instead of from their own `np_random`."""
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-
-
 def _play_all(comparison: Comparison, index: int, pulse: Pulse) -> Iterator[list[float]]:
     """On fresh copies, so that nothing that a simulator remembers passes from one candidate to the next."""
     player, noise = comparison.players[index], np.random.default_rng([comparison.seed, index, 3])
@@ -124,6 +121,7 @@ class _Entered(Policy):
     def __init__(self, player: Player, noise: np.random.Generator) -> None:
         self._policy, self._noise = load_policy(player.files), None if player.deterministic else noise
         super().__init__(self._policy.manifest, player.files)
+        self._presets = {name: value for name, value in player.presets.items() if name in self._policy.options}
 
     def act(
         self,
@@ -133,7 +131,7 @@ class _Entered(Policy):
         details: bool = False,
         effort: Effort = AS_SCORED,
     ) -> Outputs:
-        return self._policy.act(inputs, self._noise, effort=effort)
+        return self._policy.act(inputs, self._noise, effort=replace(effort, **self._presets))
 
 
 class _Expert(Policy):

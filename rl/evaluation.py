@@ -7,17 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rl.catalog.limits import MAX_SCORING_COPIES
 from rl.envs.concurrent import ConcurrentCopies
 from rl.envs.copies import Copies
 from rl.runtime.effort import Effort
 from rl.runtime.policy import Policy
 from rl.runtime.score import Score
-
-
-def scoring_width(episodes: int, max_copies: int | None) -> int:
-    """How many copies play at once."""
-    return min(episodes, MAX_SCORING_COPIES, max_copies or episodes)
 
 
 def play(policy: Policy, copies: Copies, seeds: Sequence[int]) -> list[float]:

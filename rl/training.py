@@ -2,7 +2,6 @@
 
 import logging
 import math
-import random
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -16,12 +15,13 @@ from rl import checkpoint
 from rl.agents.base import Outputs
 from rl.agents.registry import build_agent
 from rl.catalog.plan import Plan
+from rl.catalog.sizes import scoring_width
 from rl.catalog.spec import Engine
 from rl.engine import NativeSteps
 from rl.envs.concurrent import copies_of
-from rl.envs.copies import Copies, Pulse
+from rl.envs.copies import Copies, Pulse, seed_globals
 from rl.errors import DivergedError, InvalidInputError
-from rl.evaluation import Judge, Scored, scoring_width
+from rl.evaluation import Judge, Scored
 from rl.events import Checkpoint, Event, Finished, NewBest, Progress, Resume
 from rl.runtime.policy import load_policy
 from rl.task import Task
@@ -51,10 +51,8 @@ class Host:
 
 def train(plan: Plan, task: Task, resume: Resume, host: Host) -> Iterator[Event]:
     """Ends with `Finished`, unless the host stops it. A fault raises an `RLError`."""
-    # Many simulators draw from these instead of from their own `np_random`.
-    stream = np.random.SeedSequence([plan.seed, resume.checkpoint.steps if resume.checkpoint else 0]).generate_state(1)
-    random.seed(int(stream[0]))
-    np.random.seed(stream)  # noqa: NPY002
+    stream = np.random.SeedSequence([plan.seed, resume.checkpoint.steps if resume.checkpoint else 0])
+    seed_globals(int(stream.generate_state(1)[0]))
     with ExitStack() as resources:
         run = _Run(plan, task, resume, host, resources)
         try:
@@ -79,7 +77,6 @@ class _Run:
         notes = checkpoint.restore(agent, resume.checkpoint.files) if resume.checkpoint else {}
         if task.initial and not resume.checkpoint:
             start_from(agent, task.initial)
-            notes["checked_at"] = -1  # So it is scored before it changes, and the job cannot end with a worse one.
         if plan.device == "cuda" and not torch.cuda.is_available():
             raise InvalidInputError("device: cuda was asked for, but this worker's torch finds no GPU.")
         agent.pulse = self._pulse_in_time if plan.max_seconds else host.pulse
@@ -111,6 +108,8 @@ class _Run:
         native.request(plan.engine, compiling=host.compiling, compile_later=host.compile_later)
         self._started = time.monotonic() - seconds_before  # Waiting for a compiler is not running.
         reported = saved = seconds_before
+        if self._task.initial and not judge.best:
+            yield from self._check(is_last=False)  # Before it changes, so that the job need not end with a worse one.
         while not judge.reached_target:
             if not (self.steps and self._is_spent()):
                 native.switch_if_ready()

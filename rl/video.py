@@ -17,9 +17,8 @@ import numpy as np
 from gymnasium.envs.registration import load_env_creator
 
 from rl import Files
-from rl.comparison import seed_globals
 from rl.envs import registry
-from rl.envs.copies import Copies, close
+from rl.envs.copies import Copies, close, seed_globals
 from rl.envs.source import EnvSource
 from rl.errors import EnvironmentFaultError, brief, cause
 from rl.evaluation import play

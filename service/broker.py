@@ -3,7 +3,6 @@
 Acknowledgements could not protect tasks that run for hours, so a lost or repeated message is harmless here.
 """
 
-
 from celery import Celery
 from kombu.transport import TRANSPORT_ALIASES
 

@@ -6,13 +6,14 @@ from rl.catalog import limits
 from rl.catalog.algorithms import Algorithm
 from rl.catalog.params import LearnerParams, Params, ReplayParams
 from rl.catalog.search_params import ExpertIterationParams, SearchParams
-from rl.catalog.sizes import step_bytes
+from rl.catalog.sizes import scoring_width, step_bytes
 from rl.catalog.spec import Spec
 from rl.envs.description import Description
 from rl.logic.env import is_proving
 
 _REPLAY_BYTES = 2**29
 _CONCURRENT_COPIES = 16
+_FEWEST_EPISODES = 5
 
 
 def default_params(kind: type[Params], spec: Spec, env: Description, episode_steps: int) -> dict[str, Any]:
@@ -35,14 +36,29 @@ def default_params(kind: type[Params], spec: Spec, env: Description, episode_ste
     return changed
 
 
+def default_eval_episodes(algorithm: Algorithm, spec: Spec, env: Description) -> int:
+    usual = algorithm.eval_episodes
+    if env.pace == "quick":
+        return usual // 5 if env.is_costly else usual
+    at_once = scoring_width(usual, spec.max_env_copies) if env.steps_concurrently(spec.concurrent_copies) else 1
+    return max(at_once, _FEWEST_EPISODES)
+
+
 def default_eval_every(
-    algorithm: Algorithm, params: Params, env: Description, episode_steps: int, *, shares_copies: bool
+    algorithm: Algorithm,
+    params: Params,
+    env: Description,
+    episode_steps: int,
+    eval_episodes: int,
+    *,
+    shares_copies: bool,
 ) -> int:
     if isinstance(params, ExpertIterationParams) and is_proving(env.spaces):
         return 50 * params.proof_steps  # Its episodes are whole searches.
     if not (episodes := algorithm.episodes_between_checks):
         return limits.MAX_STEPS
-    if isinstance(params, LearnerParams) and (env.pace != "quick" or shares_copies):
-        # Scoring must not outweigh learning, nor cut short every episode of a copy that it borrows.
+    if env.pace != "quick":  # Scoring must not outweigh learning.
+        episodes = max(episodes, 4 * eval_episodes)
+    if shares_copies and isinstance(params, LearnerParams):  # Nor cut short every episode of a copy that it borrows.
         episodes = max(episodes, 4 * params.env_copies)
     return episodes * min(max(episode_steps, 200), 10_000)

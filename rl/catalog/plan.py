@@ -1,15 +1,15 @@
 """From what a user asked for to what will run: every default filled in, and every size checked."""
 
 import contextlib
+from typing import Any
 
 from pydantic import ValidationError
 
-from rl.catalog import limits
 from rl.catalog.algorithms import ALGORITHMS, Algorithm, by_preference
-from rl.catalog.defaults import default_eval_every, default_params
+from rl.catalog.defaults import default_eval_episodes, default_eval_every, default_params
 from rl.catalog.params import LearnerParams, Params
 from rl.catalog.search_params import SearchParams
-from rl.catalog.sizes import check_sizes
+from rl.catalog.sizes import check_sizes, scoring_width
 from rl.catalog.spec import Spec
 from rl.envs.description import Description
 from rl.errors import InvalidInputError, explain
@@ -45,7 +45,7 @@ def make_plan(spec: Spec, env: Description) -> Plan:
     env = env.with_history(spec.history or 1)
     algorithm = ALGORITHMS[spec.algorithm] if spec.algorithm else by_preference(env)[0]
     episode_steps = spec.max_episode_steps or env.max_episode_steps
-    params = _fill_params(spec, algorithm, env, episode_steps)
+    params = read_params(spec, algorithm, default_params(algorithm.params, spec, env, episode_steps))
     if not (algorithm.fits(env) or (getattr(params, "expert", None) and not env.spaces.are_documents)):
         raise InvalidInputError(
             f"algorithm: {algorithm.name} needs {algorithm.needs}, which {spec.env} does not offer. "
@@ -53,12 +53,12 @@ def make_plan(spec: Spec, env: Description) -> Plan:
         )
     check_sizes(params, env, episode_steps, spec.max_env_copies)
     unused = params.unused_in(env) if isinstance(params, SearchParams) else set()
-    if given := sorted(name for name in unused if spec.params.get(name) is not None):
+    if given := sorted(unused & spec.given_params.keys()):
         raise InvalidInputError(f"params.{given[0]}: {algorithm.name} has no use for this in {spec.env}.")
     default_steps = algorithm.steps * (1 if spec.target_return is None else 10)
-    eval_episodes = spec.eval_episodes or algorithm.eval_episodes // (5 if env.is_costly else 1)
+    eval_episodes = spec.eval_episodes or default_eval_episodes(algorithm, spec, env)
     shares_copies = bool(_borrowed_copies(params, eval_episodes, spec.max_env_copies))
-    eval_every = default_eval_every(algorithm, params, env, episode_steps, shares_copies=shares_copies)
+    eval_every = default_eval_every(algorithm, params, env, episode_steps, eval_episodes, shares_copies=shares_copies)
     filled = {
         "algorithm": algorithm.name,
         "params": params.model_dump(exclude=unused),
@@ -82,11 +82,9 @@ def usable_algorithms(env: Description) -> list[str]:
     return names
 
 
-def _fill_params(spec: Spec, algorithm: Algorithm, env: Description, episode_steps: int) -> Params:
-    defaults = default_params(algorithm.params, spec, env, episode_steps)
-    given = {name: value for name, value in spec.params.items() if value is not None}
+def read_params(spec: Spec, algorithm: Algorithm, defaults: dict[str, Any]) -> Params:
     try:
-        return algorithm.params.model_validate(defaults | given)
+        return algorithm.params.model_validate(defaults | spec.given_params)
     except ValidationError as error:
         raise InvalidInputError(f"{explain(error.errors(), 'params')} The algorithm is {algorithm.name}.") from None
 
@@ -94,4 +92,4 @@ def _fill_params(spec: Spec, algorithm: Algorithm, env: Description, episode_ste
 def _borrowed_copies(params: Params, eval_episodes: int, allowed: int | None) -> int:
     if not (allowed and isinstance(params, LearnerParams)):
         return 0
-    return params.env_copies * (allowed < params.env_copies + min(eval_episodes, limits.MAX_SCORING_COPIES))
+    return params.env_copies * (allowed < params.env_copies + scoring_width(eval_episodes, None))

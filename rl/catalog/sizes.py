@@ -7,7 +7,6 @@ from rl.catalog.params import LearnerParams, Params, ReplayParams, ValueIteratio
 from rl.catalog.search_params import ExpertIterationParams
 from rl.envs.description import Description, ModelFacts
 from rl.errors import InvalidInputError
-from rl.logic.env import is_proving
 from rl.runtime.spaces import Spaces
 
 
@@ -16,11 +15,17 @@ def check_sizes(params: Params, env: Description, episode_steps: int, max_copies
         _check_networks(params, env.spaces, episode_steps)
         _check("params.env_copies", "copies", params.env_copies, max_copies or params.env_copies)
     if isinstance(params, ExpertIterationParams):
-        squares = 1 if is_proving(env.spaces) else limits.MAX_BOARD_SIDE**2
-        values = max(params.batch_size, params.parallel_searches) * squares * sum(params.policy_hidden)
+        values = max(params.batch_size, params.parallel_searches) * env.squares * sum(params.policy_hidden)
         _check("params.batch_size", "values in one batch", values, limits.MAX_BATCH_VALUES)
+        nodes = params.parallel_searches * params.training_simulations
+        _check("params.training_simulations", "moves in its trees", nodes * env.squares, limits.MAX_MOVES_IN_TREES)
     if isinstance(params, ValueIterationParams) and params.gamma == 1 and env.model:
         _check_undiscounted(env.model)
+
+
+def scoring_width(episodes: int, max_copies: int | None) -> int:
+    """How many copies play at once."""
+    return min(episodes, limits.MAX_SCORING_COPIES, max_copies or episodes)
 
 
 def step_bytes(spaces: Spaces) -> int:

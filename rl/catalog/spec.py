@@ -70,6 +70,11 @@ class Spec(Budget):
     queue: QueueName = DEFAULT_QUEUE
     """Only workers that were started with this `--queue` take the job."""
 
+    @property
+    def given_params(self) -> dict[str, JsonValue]:
+        """A null one is absent."""
+        return {name: value for name, value in self.params.items() if value is not None}
+
     @field_validator("algorithm")
     @classmethod
     def _known(cls, name: str) -> str:

@@ -7,6 +7,7 @@ cannot step only some of their copies, which scoring needs. This does less, and 
 import itertools
 import logging
 import math
+import random
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -156,6 +157,12 @@ class Copies:
             raise EnvironmentFaultError(f"The environment's action mask should have {masks.shape[1]} flags; got {got}.")
         else:
             masks[index] = mask
+
+
+def seed_globals(seed: int) -> None:
+    """Many simulators draw from these instead of from their own `np_random`."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
 
 
 def close(env: Env) -> None:

@@ -49,6 +49,8 @@ class Description(BaseModel, frozen=True):
     can_render: bool = False
     is_costly: bool = False
     """Whether an episode that is played by search takes seconds."""
+    squares: int = 1
+    """Of a game's board."""
     model: ModelFacts | None = None
     """Present if the environment's true model is known."""
     pace: Pace = "quick"
@@ -98,6 +100,7 @@ def describe(source: EnvSource) -> Description:
         example_request=example,
         has_expert=has_expert,
         pace=pace,
+        squares=getattr(env.unwrapped, "squares", 1) if spaces.are_documents else 1,
         can_render="rgb_array" in env.metadata.get("render_modes", ()),
         is_costly=spaces.are_documents and env.get_wrapper_attr("is_costly"),
         model=_facts(model, vocabulary) if model else None,

@@ -24,7 +24,7 @@ class EnvSource:
     def maker(self, max_episode_steps: int | None = None) -> Callable[[], registry.Env]:
         """This may import the environment's code, so only child processes call it."""
         if self.stored is None or uploaded.SOURCE_FILE in self.stored:
-            spec = uploaded.spec_of(self.stored) if self.stored else registry.find(self.id, self.modules)
+            spec = uploaded.spec_of(self.id, self.stored) if self.stored else registry.find(self.id, self.modules)
             return functools.partial(registry.make, spec, self.params, max_episode_steps)
         make: Callable[[], registry.Env]
         if SET_FILE in self.stored:

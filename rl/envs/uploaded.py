@@ -16,7 +16,7 @@ SOURCE_FILE = "environment.py"
 _MODULE = "uploaded_environment"
 
 
-def spec_of(files: Files) -> EnvSpec:
+def spec_of(env_id: str, files: Files) -> EnvSpec:
     """Of its one class. If it also registers that, as an env module does, the time limit and arguments count."""
     registered_before = dict(gymnasium.registry)
     module = _run(files[SOURCE_FILE].decode())
@@ -28,8 +28,16 @@ def spec_of(files: Files) -> EnvSpec:
     if len(final) != 1:
         found = ", ".join(sorted(kind.__name__ for kind in final)) or "none"
         raise EnvironmentFaultError(f"source: expected one subclass of gymnasium.Env; got {found}.")
-    registered = [spec for name, spec in gymnasium.registry.items() if registered_before.get(name) is not spec]
-    spec = registered[0] if len(registered) == 1 else EnvSpec(final[0].__name__)
+    name = final[0].__name__
+    own = [
+        spec
+        for spec in gymnasium.registry.values()
+        if registered_before.get(spec.id) is not spec
+        and (getattr(spec.entry_point, "__module__", "") == _MODULE or str(spec.entry_point).endswith(f":{name}"))
+    ]
+    spec, *others = [spec for spec in own if spec.id == env_id] or own or [EnvSpec(name)]
+    if others:
+        raise EnvironmentFaultError(f"id: the source registers {', '.join(each.id for each in own)}. Use one of those.")
     return spec if callable(spec.entry_point) else dataclasses.replace(spec, entry_point=final[0])
 
 

@@ -1,12 +1,13 @@
 """A game against a fixed opponent, which is how players are scored. It pays 1 for a win and -1 for a loss."""
 
 import functools
+import math
 from typing import Annotated, Any
 
 import gymnasium
 from pydantic import Field, ValidationError
 
-from rl.catalog.limits import MAX_SIMULATIONS
+from rl.catalog.limits import MAX_OPPONENT_SIMULATIONS
 from rl.catalog.strict import Strict
 from rl.envs.documents import DocumentSpace
 from rl.errors import InvalidInputError, explain, refuse_unknown
@@ -17,7 +18,7 @@ from rl.search.tree import Tree, grow
 
 
 class _Match(Strict):
-    opponent_simulations: Annotated[int, Field(ge=1, le=MAX_SIMULATIONS)] | None = None
+    opponent_simulations: Annotated[int, Field(ge=1, le=MAX_OPPONENT_SIMULATIONS)] | None = None
     start_fens: Annotated[list[Annotated[str, Field(max_length=200)]], Field(min_length=1)] | None = None
 
 
@@ -35,7 +36,7 @@ class GameEnv(gymnasium.Env[Any, Any]):
                 explain(error.errors(), "env_params") if isinstance(error, ValidationError) else f"env_params: {error}"
             ) from None
         self.observation_space, self.action_space = map(DocumentSpace, self.rules.documents())
-        self.is_costly = self.rules.is_costly
+        self.is_costly, self.squares = self.rules.is_costly, math.prod(self.rules.board)
         self._simulations = match.opponent_simulations or (16 if self.is_costly else 200)
         self._fens = tuple(match.start_fens or ())
         self.starts = _read_starts(self.rules, self._fens) or [self.rules.game.new_initial_state()]

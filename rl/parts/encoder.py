@@ -61,7 +61,7 @@ class Standardised(nn.Module):
         """Take the present shift and scale as the moments of `count` observations."""
         self.moments.count.fill_(count)
         self.moments.mean.copy_(self.shift)
-        self.moments.variance.copy_(torch.where(self.scale == 1, 0.0, self.scale.double() ** -2))
+        self.moments.variance.copy_(self.scale.double() ** -2)
 
     def _variance(self) -> Tensor:
         return self.moments.variance

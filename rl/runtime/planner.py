@@ -6,7 +6,7 @@ from rl import Files
 from rl.envs.model import Model
 from rl.runtime.effort import Effort
 from rl.runtime.manifest import Manifest
-from rl.runtime.policy import Outputs
+from rl.runtime.policy import Outputs, within_masks
 from rl.runtime.searching import SearchPolicy, choose
 from rl.runtime.spaces import Array
 from rl.search.chance import ChanceTree, Dynamics
@@ -24,8 +24,7 @@ class PlannerPolicy(SearchPolicy):
         answers = [self._answer(state, random, effort) for state in inputs[0].tolist()]
         actions, q, visits = map(np.array, zip(*answers, strict=True))
         if self.manifest.spaces.masked:
-            is_allowed = inputs[1][np.arange(len(actions)), actions]
-            actions = np.where(is_allowed, actions, np.where(inputs[1], np.nan_to_num(q), -np.inf).argmax(1))
+            actions = within_masks(actions, q, inputs[1])
         return {"action": actions, "value": q.max(1), "q_values": q, "visits": visits}
 
     def _answer(self, state: int, random: np.random.Generator | None, effort: Effort) -> tuple[int, Array, Array]:

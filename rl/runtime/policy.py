@@ -115,8 +115,15 @@ class TablePolicy(Policy):
         if details or not np.all(is_allowed):
             q = outputs["q_values"] = self._legal.dense(states, self._table["q_values"], -np.inf)
             if masks is not None:
-                outputs["action"] = np.where(is_allowed, outputs["action"], np.where(masks, q, -np.inf).argmax(1))
+                outputs["action"] = within_masks(outputs["action"], q, masks)
         return outputs
+
+
+def within_masks(actions: Array, q: Array, masks: Array) -> Array:
+    """Each action that is masked gives way to the best that is not."""
+    return np.where(
+        masks[np.arange(len(actions)), actions], actions, np.where(masks, np.nan_to_num(q), -np.inf).argmax(1)
+    )
 
 
 def load_policy(files: Files) -> Policy:

@@ -15,7 +15,7 @@ from rl.runtime.manifest import EVALUATOR_FILE, Manifest
 from rl.runtime.observations import field_name
 from rl.runtime.policy import Outputs, Policy
 from rl.runtime.spaces import Array
-from rl.search.tree import Evaluation, Evaluator, Leaf, Tree, grow
+from rl.search.tree import Evaluator, Tree, grow
 
 
 class SearchPolicy(Policy):
@@ -48,12 +48,13 @@ class SearchPolicy(Policy):
         raise NotImplementedError
 
     def grow(self, trees: Sequence[Tree], evaluate: Evaluator, effort: Effort) -> None:
-        def with_pulse(leaves: list[Leaf]) -> Sequence[Evaluation]:
-            effort.pulse()
-            return evaluate(leaves)
-
         deadline = time.monotonic() + len(trees) * (effort.max_seconds or math.inf)
-        grow(trees, with_pulse, effort.simulations or 0, deadline)
+
+        def is_late() -> bool:
+            effort.pulse()
+            return time.monotonic() > deadline
+
+        grow(trees, evaluate, effort.simulations or 0, is_late)
 
 
 def choose(tree: Tree, random: np.random.Generator | None, effort: Effort) -> int:

@@ -14,7 +14,7 @@ from typing import Any
 from rl.search.node import Position, softmax
 from rl.search.tree import Tree
 
-_MOST_CANDIDATES = 16
+_USUAL_CANDIDATES = 16
 _VISIT_OFFSET, _VALUE_SCALE = 50, 0.1
 
 
@@ -33,7 +33,7 @@ class GumbelTree(Tree):
 
     def _first_moves(self, simulations: int) -> Generator[int, None, None]:
         while simulations:
-            self._candidates = self._ranked()[: min(_MOST_CANDIDATES, self._room(simulations))]
+            self._candidates = self._ranked()[: self._room(simulations)]
             count = len(self._candidates)
             rounds = max(math.ceil(math.log2(count)), 1)
             visits = (self._candidates * max(simulations // (rounds * count), 1))[:simulations]
@@ -42,7 +42,10 @@ class GumbelTree(Tree):
 
     def _room(self, simulations: int) -> int:
         """How many candidates the next round has."""
-        return max(math.ceil(len(self._candidates) / 2), 2) if self._candidates else simulations
+        if self._candidates:
+            return max(math.ceil(len(self._candidates) / 2), 2)
+        # A long search must be able to find a move that the prior has overlooked.
+        return min(simulations, max(_USUAL_CANDIDATES, simulations // 8))
 
     def _ranked(self) -> list[int]:
         """The candidates, best first. Once all are refuted, the other moves have their turn."""

@@ -79,8 +79,8 @@ class Node:
 
     def record(self, index: int, value: float, gamma: float) -> float:
         """Count a simulation that found `value` after a move. Returns what it is worth before the move."""
-        count, value = self.count(index), gamma * value
-        if not self.is_settled(index):
+        count, value, child = self.count(index), gamma * value, self.children[index]
+        if not (child and child.is_proven):
             total = self.totals[index] = self.totals[index] + self.sign * value
             self.means[index] = total / count
             return value

@@ -11,7 +11,6 @@ networks, and `grow` can evaluate the leaves of many trees in one batch.
 
 import math
 import random
-import time
 from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
@@ -38,7 +37,7 @@ class Tree:
         self.exploration, self.gamma, self._looks_ahead = exploration, gamma, looks_ahead
         self.chance = random.Random(seed).random  # noqa: S311 (no secret)
 
-    def search(self, simulations: int, deadline: float) -> Growth:
+    def search(self, simulations: int, is_late: Callable[[], bool]) -> Growth:
         root = self.root
         if simulations:
             yield from self._simulate()
@@ -47,7 +46,7 @@ class Tree:
         if not root.counts:
             root.open(self.chance)
         for first in self._first_moves(simulations):
-            if root.is_proven or (root.visits > 1 and time.monotonic() > deadline):
+            if root.is_proven or (is_late() and root.visits > 1):
                 break
             yield from self._simulate(first)
 
@@ -101,9 +100,14 @@ class Tree:
         return None
 
 
-def grow(trees: Sequence[Tree], evaluate: Evaluator, simulations: int, deadline: float = math.inf) -> None:
-    """Search in every tree, in step, so that each batch of the evaluator has a leaf of each."""
-    searches = [tree.search(simulations, deadline) for tree in trees]
+def grow(
+    trees: Sequence[Tree], evaluate: Evaluator, simulations: int, is_late: Callable[[], bool] = lambda: False
+) -> None:
+    """Search in every tree, in step, so that each batch of the evaluator has a leaf of each.
+
+    `is_late` is asked before each simulation.
+    """
+    searches = [tree.search(simulations, is_late) for tree in trees]
     evaluations: Sequence[Any] = [None] * len(searches)
     while True:
         going_on, leaves = [], []

@@ -47,9 +47,7 @@ class LoadedPolicy:
     def act(self, inputs: list[Array], options: ActOptions, defaults: ActOptions, *, details: bool) -> Outputs:
         """Each option is the request's, or else the deployment's, or else the policy's."""
         effort = self._effort(options, defaults)
-        deterministic = defaults.deterministic if options.deterministic is None else options.deterministic
-        if deterministic is None:
-            deterministic = self.policy.manifest.deterministic and not effort.temperature
+        deterministic = options.is_deterministic(defaults, self.policy.manifest.deterministic)
         seed = defaults.seed if options.seed is None else options.seed
         generator = None if deterministic else _unseeded if seed is None else np.random.default_rng(seed)
         return self.policy.act(inputs, generator, details=details, effort=effort)

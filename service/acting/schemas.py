@@ -27,6 +27,15 @@ class ActOptions(Strict):
     max_seconds: Annotated[float, Field(gt=0, le=limits.MAX_SEARCH_SECONDS)] | None = None
     """For all of a request's searches, which then answer with what they have. By default 10."""
 
+    def is_deterministic(self, defaults: "ActOptions", as_scored: bool) -> bool:
+        """As these options say, or else a deployment's defaults, or else the policy."""
+        for options in (self, defaults):
+            if options.deterministic is not None:
+                return options.deterministic
+            if options.temperature:
+                return False
+        return as_scored
+
 
 class RoutedOptions(ActOptions):
     routing_key: Annotated[str, Field(max_length=1000)] | None = None

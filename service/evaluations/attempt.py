@@ -56,6 +56,8 @@ class EvaluationAttempt(Attempt[Evaluation]):
         if player["policy_id"] is None:
             return None
         try:
-            return Player(policies.read_files(self.backends, player["policy_id"]), player["deterministic"])
+            return Player(
+                policies.read_files(self.backends, player["policy_id"]), player["deterministic"], player["presets"]
+            )
         except NotFoundError:
             raise RLError(f"The policy {player['policy_id']} was deleted before it could play.") from None

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 from rl.envs.description import Description
 from rl.errors import InvalidInputError
 from rl.runtime.manifest import Manifest
+from service.acting.schemas import ActOptions
 from service.backends import Backends
 from service.database import Json, new_id
 from service.deployments import logic as deployments
@@ -24,6 +25,7 @@ class Entrant:
 
     policy_id: str
     deterministic: bool
+    presets: Json
     manifest: Manifest
     job_spec: Json
 
@@ -61,7 +63,8 @@ def submit(backends: Backends, spec: EvaluationSpec, entrants: list[Entrant | No
         spec=spec.model_dump(),
         queue=spec.queue,
         players=[
-            {"policy_id": each and each.policy_id, "deterministic": each and each.deterministic} for each in entrants
+            {name: each and getattr(each, name) for name in ("policy_id", "deterministic", "presets")}
+            for each in entrants
         ],
     )
     with backends.database.write() as session:
@@ -86,11 +89,12 @@ def _check(spec: EvaluationSpec, entrants: list[Entrant | None], env: Descriptio
 
 
 def _entrant(session: Session, candidate: Candidate) -> Entrant:
-    policy_id, preset = candidate.policy_id or "", None
+    policy_id, presets = candidate.policy_id or "", Json()
     if candidate.deployment is not None:
         revision = deployments.current(session, deployments.find(session, candidate.deployment))
-        policy_id, preset = revision.policy_id, revision.defaults.get("deterministic")
+        policy_id, presets = revision.policy_id, revision.defaults
     policy = policies.find(session, policy_id)
     manifest = Manifest.model_validate(policy.manifest)
-    mode = next(mode for mode in (candidate.deterministic, preset, manifest.deterministic) if mode is not None)
-    return Entrant(policy.id, mode, manifest, policy.job.spec)
+    asked = ActOptions(deterministic=candidate.deterministic)
+    mode = asked.is_deterministic(ActOptions.model_validate(presets), manifest.deterministic)
+    return Entrant(policy.id, mode, presets, manifest, policy.job.spec)

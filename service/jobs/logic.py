@@ -7,6 +7,8 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
+from rl.catalog.algorithms import ALGORITHMS
+from rl.catalog.plan import read_params
 from rl.catalog.spec import Budget
 from rl.envs.description import Description
 from rl.errors import InvalidInputError
@@ -63,6 +65,8 @@ def new_job(backends: Backends, spec: JobSpec, description: Description | None) 
     )
     if description:
         planning.settle(job, description, given)
+    elif spec.algorithm:
+        read_params(spec, ALGORITHMS[spec.algorithm], {})
     stored = {field: retention.store(backends, f"{job.folder}/given", files) for field, files in given.items()}
     job.expert_keys, job.initial_keys = stored.get("params.expert", []), stored.get("init_policy", [])
     return job

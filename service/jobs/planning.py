@@ -50,7 +50,7 @@ def continuing(backends: Backends, spec: JobSpec) -> JobSpec:
         if given not in (None, before):
             raise InvalidInputError(f"{field}: to go on from init_policy, expected {before} or nothing; got {given}.")
     inherited: dict[str, Any] = {"algorithm": earlier["algorithm"], "history": spec.history or earlier["history"]}
-    return spec.model_copy(update=inherited | {"params": params | spec.params})
+    return spec.model_copy(update=inherited | {"params": params | spec.given_params})
 
 
 def settle(job: Job, env: Description, given: dict[str, Files]) -> None:

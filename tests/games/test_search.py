@@ -74,6 +74,14 @@ def test_gumbel_halves_its_candidates_and_overrules_a_wrong_prior():
     assert tree.best() == np.argmax(tree.policy()) == 5
 
 
+def test_a_long_search_finds_a_mate_that_the_prior_ranks_last():
+    rules, fen = GAMES["chess"](), "r2qkb1r/pp2nppp/3p4/2pNN1B1/2BnP3/3P4/PPP2PPP/R2bK2R w KQkq - 1 1"
+    tree = GumbelTree(state := rules.read({"fen": fen}, "position"), exploration=2, gamma=1, looks_ahead=True)
+    key = rules.read_move(state, "d5f6", "move")
+    grow([tree], lambda leaves: [([-0.01 * (move == key) for move in moves], 0.0) for _, moves in leaves], 1000)
+    assert (tree.root.is_proven, tree.root.moves[tree.best()]) == (True, key)
+
+
 def test_gumbel_turns_to_other_moves_once_its_favourites_are_refuted():
     def against_the_block(leaves):
         return [([-20.0 * (move == 2) for move in moves], 0.0) for _, moves in leaves]
@@ -162,6 +170,17 @@ def test_on_an_mdp_it_converges_to_value_iteration(seed, gamma, unit):
     pairs, values = searched(model, gamma, 1000)
     assert (pairs % 3).tolist() == q.argmax(1).tolist()
     assert values == pytest.approx(q.max(1), rel=0.02)
+
+
+def test_a_search_that_finds_nothing_new_can_still_be_stopped():
+    dynamics, asked = Dynamics(random_mdp(0, 1), 0.9), []
+    grow(
+        [ChanceTree(dynamics, 0, exploration=1, seed=0)],
+        dynamics.roll_out,
+        10**9,
+        lambda: asked.append(1) or len(asked) > 200,
+    )
+    assert len(asked) == 201
 
 
 def test_it_crosses_the_frozen_lake_as_value_iteration_does():

@@ -1,5 +1,6 @@
 """History, slow and scarce simulators, and going on from an earlier policy."""
 
+import asyncio
 import threading
 from contextlib import closing
 
@@ -69,7 +70,19 @@ def test_defaults_follow_the_cost_of_a_step():
         (16, 0.5),
         (4, 1),
     ]
+    assert [plan.eval_episodes for plan in (quick, waiting, slow)] == [20, 20, 5]
     assert waiting.eval_every > slow.eval_every > quick.eval_every
+
+
+def test_a_simulator_with_an_event_loop_works_in_its_thread():
+    class Asynchronous(simulators.Recall):
+        def step(self, action):
+            asyncio.get_event_loop().run_until_complete(asyncio.sleep(0))
+            return super().step(action)
+
+    job = Setup(env="Recall-v0")
+    with closing(ConcurrentCopies(Asynchronous, job.spaces, 2)) as copies:
+        assert len(play(job.agent().snapshot(), copies, range(4))) == 4
 
 
 def test_concurrent_copies_are_all_within_a_step_at_once():
@@ -128,6 +141,15 @@ def test_an_agent_that_starts_from_a_policy_is_that_policy(algorithm):
     assert normaliser.shift == pytest.approx(shift, abs=0.01)
 
 
+def test_an_input_that_used_to_be_constant_keeps_its_scale():
+    spec = {"env": "Constant-v0"}
+    agent = Setup(**spec).agent()
+    start_from(agent, Setup(**spec).trained_agent(1).snapshot().files)
+    (normaliser,), changed = agent.encoder.leaves, torch.full((256, 1), 0.01)
+    normaliser.observe(changed)
+    assert normaliser(changed).max() == pytest.approx(0.01, rel=0.1)
+
+
 def test_a_player_starts_from_an_earlier_one():
     spec = {"env": "games/tic_tac_toe", "params": {"policy_hidden": [8]}}
     earlier, agent = Setup(**spec).agent().snapshot(), Setup(seed=1, **spec).agent()
@@ -140,6 +162,6 @@ def test_the_earlier_policy_is_scored_before_it_changes():
     spec = {"env": "Recall-v0", "history": 3}
     earlier = Setup(target_return=1, **spec).run().policy
     first = Setup(initial=earlier.files, steps=2000, seed=1, **spec).run().all(NewBest)[0]
-    assert (first.steps < 256, first.score.mean_return) == (True, 1)
+    assert (first.steps, first.score.mean_return, first.files) == (0, 1, earlier.files)
     with pytest.raises(InvalidInputError, match=r"init_policy: its .* does not fit"):
         Setup(initial=earlier.files, params={"critic_hidden": [8]}, **spec).run()

@@ -49,6 +49,11 @@ def test_players_are_compared_on_the_same_games(service):
     results = service.call("GET", f"/v1/evaluations/{started['id']}", params={"wait": 120})["results"]
     assert results[1]["difference_from_first"]["ci95"][0] > 0
 
+    service.deploy("hobbled", strong, defaults={"simulations": 1})
+    body["candidates"][1] = {"deployment": "hobbled"}
+    hobbled = service.call("POST", "/v1/evaluations", 201, json=body, params={"wait": 120})["results"][1]
+    assert hobbled["difference_from_first"] == {"mean": 0, "ci95": [0, 0]}
+
 
 def test_chess_starts_from_given_positions(service):
     fens = ["k7/8/1K6/8/8/8/8/6Q1 w - - 0 1", "K7/8/1k6/8/8/8/8/6q1 b - - 0 1"]

@@ -33,7 +33,9 @@ def test_a_policy_with_a_history_is_served_compared_and_kept_from_other_callers(
 
 
 def test_a_job_goes_on_from_a_policy_with_its_networks(service, recalling):
-    job = service.train(env="Recall-v0", init_policy=recalling["policy_id"], target_return=1)
+    job = service.train(
+        env="Recall-v0", init_policy=recalling["policy_id"], target_return=1, params={"critic_hidden": None}
+    )
     assert (job["spec"]["history"], job["spec"]["params"]["critic_hidden"]) == (3, [32])
     assert job["progress"]["steps"] < recalling["progress"]["steps"] / 2
     assert service.train(**job["spec"])["spec"] == job["spec"]
@@ -68,6 +70,7 @@ def test_with_one_licence_nothing_but_the_worker_makes_a_copy(service, tmp_path)
     compared = evaluate(service, episodes=10, candidates=[{"expert": True}, {"policy_id": job["policy_id"]}])
     assert compared["results"][0]["mean_return"] == 1
     assert "sac needs Box" in service.ended(service.submit(**spec, algorithm="sac"), "failed")["error"]
+    assert "'gamma'?" in service.refusal("POST", "/v1/jobs", json=spec | {"algorithm": "ppo", "params": {"gama": 0.9}})
     assert "not a registered" in service.refusal("POST", "/v1/jobs", json=spec | {"env": "Licenced-v0"})
 
 

@@ -41,7 +41,7 @@ def trusting(tmp_path_factory):
 
 
 def test_an_upload_as_windows_saves_it_trains_and_is_compared_and_sees_no_secret(trusting, tmp_path):
-    saved = "\ufeff" + (SOURCE + REGISTERED).replace("\n", "\r\n")
+    saved = "\ufeff" + (SOURCE + REGISTERED + 'gymnasium.register("Other-v0", Lever)').replace("\n", "\r\n")
     assert trusting.call("POST", "/v1/environments", 201, **upload("Lever-v0", saved))["max_episode_steps"] == 4
     diary = tmp_path / "diary"
     job = trusting.train(env="Lever-v0", env_params={"pay": 0.5, "diary": str(diary)}, target_return=8)
@@ -71,6 +71,7 @@ def test_an_upload_as_windows_saves_it_trains_and_is_compared_and_sees_no_secret
         (SOURCE + "raise SystemExit(3)", ["SystemExit", "line 20"]),
         (SOURCE + "os._exit(3)", ["exited with status 3"]),
         (SOURCE + "while True: pass", ["hung"]),
+        (SOURCE + REGISTERED + REGISTERED.replace("v0", "v1"), ["registers Lever-v0, Lever-v1. Use one of those"]),
         ("x = 1", ["expected one subclass of gymnasium.Env; got none"]),
         (SOURCE + "class Other(gymnasium.Env): pass", ["got Lever, Other"]),
     ],
