@@ -1,4 +1,5 @@
 import itertools
+import json
 import math
 from datetime import datetime
 from typing import Annotated, Literal, Self
@@ -29,7 +30,12 @@ class SweepSpec(Strict):
     name: Label | None = None
 
     @model_validator(mode="after")
-    def _check_size(self) -> Self:
+    def _check(self) -> Self:
+        # Beside a validator such as this one, FastAPI checks free-form JSON without the model's ban on these.
+        try:
+            json.dumps([self.base, self.variants, self.grid], allow_nan=False)
+        except ValueError:
+            raise ValueError("expected finite numbers in base, variants and grid; got NaN or infinity.") from None
         if len(set(self.seeds)) < len(self.seeds):
             raise ValueError("seeds: expected each seed once, since a repeat would narrow the intervals for nothing.")
         sizes = [len(self.variants) or 1, len(self.seeds) or 1, *map(len, self.grid.values())]

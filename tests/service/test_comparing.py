@@ -1,5 +1,7 @@
 """Evaluations and sweeps, through the API of a running service."""
 
+import json
+import math
 import statistics
 
 import pytest
@@ -23,6 +25,11 @@ def evaluate(service, status="succeeded", **spec):
 
 def sweep(service, wait=120, **spec):
     return service.call("POST", "/v1/sweeps", 201, json=spec, params={"wait": wait})
+
+
+def refusal(service, path, spec):
+    """httpx itself would refuse to send NaN."""
+    return service.refusal("POST", path, content=json.dumps(spec), headers={"Content-Type": "application/json"})
 
 
 def test_a_policy_its_deployment_and_the_expert_play_the_same_episodes(service, untrained):
@@ -57,11 +64,12 @@ def test_the_environment_is_the_first_policys_unless_it_is_changed(service, untr
         ({"candidates": [{"deployment": "rope"}, {"policy_id": "x"}]}, "candidates[1]: There is no policy 'x'."),
         ({"candidates": [{"deployment": "rope"}], "env": "Cue-v0"}, "candidates[0]: its spaces differ"),
         ({"candidates": [{"expert": True}], "env": "Counting-v0"}, "candidates[0]: Counting-v0 has no expert"),
+        ({"candidates": [{"deployment": "rope"}], "env_params": {"a": math.inf}}, "env_params.a: "),
         ({"candidates": [{"deployment": "rope"}], "episodes": 1}, "episodes: "),
     ],
 )
 def test_a_bad_evaluation_is_refused(service, untrained, spec, detail):
-    assert service.refusal("POST", "/v1/evaluations", json=spec).startswith(detail)
+    assert refusal(service, "/v1/evaluations", spec).startswith(detail)
 
 
 def test_an_evaluation_fails_with_its_environment_and_starts_again_after_a_kill(service):
@@ -140,11 +148,12 @@ def test_a_large_sweep_lets_a_later_job_go_first_and_can_be_cancelled(service):
         ({"grid": {"seed": [1]}, "seeds": [2]}, "Give it in one place"),
         ({"variants": [{}, {"env": "Nothing-v0"}]}, "The base with {'env': 'Nothing-v0'}: env: "),
         ({"variants": [{"deploy": "x"}]}, "deploy: "),
+        ({"base": {"env": "CartPole-v1", "steps": math.nan}, "variants": [{"steps": 1}]}, "finite number"),
         ({"seeds": [1, 1]}, "expected each seed once"),
         ({"grid": {name: [1] * 100 for name in "abcdefghij"}}, "at most 1,000 jobs"),
     ],
 )
 def test_a_bad_sweep_is_refused_whole(service, spec, detail):
     before = service.query("SELECT count(*) FROM jobs")
-    assert detail in service.refusal("POST", "/v1/sweeps", json={"base": {"env": "CartPole-v1"}} | spec)
+    assert detail in refusal(service, "/v1/sweeps", {"base": {"env": "CartPole-v1"}} | spec)
     assert service.query("SELECT count(*) FROM jobs") == before
