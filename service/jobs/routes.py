@@ -41,6 +41,8 @@ _EXAMPLES: dict[str, Any] = {
         }
     },
 }
+_EVENT = {"type": "object", "properties": {field: {"type": "string"} for field in ("event", "id", "data")}}
+_EVENTS: dict[str, Any] = {"content": {"text/event-stream": {"schema": _EVENT}}}
 
 
 class EventsResponse(StreamingResponse):
@@ -138,7 +140,7 @@ def download_metrics(backends: AppBackends, job_id: str) -> CSVResponse:
     return CSVResponse(curves.as_csv(backends.database, job), headers=headers)
 
 
-@router.get("/{job_id}/events", response_class=EventsResponse)
+@router.get("/{job_id}/events", response_class=EventsResponse, responses={200: _EVENTS})
 async def follow_job(
     backends: AppBackends,
     serving: AppServing,

@@ -34,8 +34,8 @@ def test_no_request_gets_a_500_or_an_answer_that_breaks_its_schema(tmp_path, wit
         (tmp_path / "schemathesis.toml").write_text(CONFIG.format(ids=lines))
         options = ["--checks", CHECKS, "--seed", "0", "--max-examples", "20", "--request-timeout", "120"]
         options += ["--phases", "examples,coverage,fuzzing", "--suppress-health-check", "all"]
-        # A job that it has resumed would stream events for as long as it trains.
-        options += ["--exclude-method", "DELETE", "--exclude-path-regex", "/events$"] * with_real_ids
+        options += ["--exclude-path-regex", "/events$"]  # A job that it starts would stream for as long as it trains.
+        options += ["--exclude-method", "DELETE"] * with_real_ids
         command = [RLYARD.with_name("schemathesis"), "run", f"{service.url}/openapi.json", *options]
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
         assert result.returncode == 0, result.stdout + result.stderr
