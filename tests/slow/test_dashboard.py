@@ -134,6 +134,17 @@ def test_a_sweep_is_ranked_and_a_hostile_name_stays_text(browser, service):
             assert {row["name"] for row in csv.DictReader(file)} == {f"'{HOSTILE}"}
 
 
+def test_a_game_is_played_and_has_no_video(browser, service):
+    job = service.train(env="games/tic_tac_toe", algorithm="mcts", params={"simulations": 20}, eval_episodes=1)
+    with visit(browser, service, f"#/jobs/{job['id']}") as page:
+        fill(page, request='{"observation": {"moves": [0, 3, 1, 4]}, "details": true}')
+        press(page, "Act")
+        expect(page.locator("output dd").first).to_have_text("2")
+        expect(page.locator("output")).to_contain_text('"win"')
+        expect(page.get_by_role("region", name="Try it")).to_be_visible()
+        expect(page.get_by_role("region", name="Video")).to_have_count(0)
+
+
 def test_the_browser_refuses_to_turn_text_into_markup(browser, service):
     with visit(browser, service, allowed=["TrustedHTML"]) as page, pytest.raises(Error, match="TrustedHTML"):
         page.evaluate("document.body.innerHTML = '<b>text</b>'")

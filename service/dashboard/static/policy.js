@@ -81,8 +81,10 @@ export function ActBox({ route, policy }) {
   `;
 }
 
+export const Video = ({ policy }) => policy.can_render && html`<${Episode} policy=${policy} />`;
+
 /** Rendering takes the service some seconds, so it waits for a click. */
-export function Video({ policy }) {
+function Episode({ policy }) {
   const episodes = useRef(0);
   const { run, isBusy, result, error } = useAction(async () => {
     const response = await request(path`v1/policies/${policy.id}/video?seed=${episodes.current}`);
