@@ -43,7 +43,11 @@ class Api:
             content = None if body is None else json.dumps(body, default=str)  # YAML has dates, which JSON lacks.
         except (TypeError, ValueError) as error:
             raise ClientError(f"expected only what JSON can hold ({error}).") from None
-        return self._document(self.request(method, path, content=content, headers={"Content-Type": "application/json"}))
+        return self.send_as("application/json", method, path, content)
+
+    def send_as(self, media_type: str, method: str, path: str, content: bytes | str | None, **query: str) -> Any:
+        headers = {"Content-Type": media_type}
+        return self._document(self.request(method, path, content=content, params=query, headers=headers))
 
     def page(self, path: str, size: int, **filters: str | None) -> Any:
         """The start of a list, which may be longer than the service gives at once."""

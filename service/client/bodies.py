@@ -2,6 +2,7 @@
 
 import re
 import sys
+from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
@@ -46,13 +47,25 @@ def axis_of(text: str) -> tuple[str, Any]:
     return name.replace("-", "_"), list_of(choices, f"--grid {name}")
 
 
+def content_of(file: Path) -> bytes:
+    try:
+        return sys.stdin.buffer.read() if file == Path("-") else file.read_bytes()
+    except OSError as error:
+        raise ClientError(f"{file}: {error.strerror}.") from None
+
+
+def source_of(file: Path) -> str:
+    """A Python file's text, as Python itself would read it."""
+    try:
+        return decode_source(content_of(file))
+    except (SyntaxError, UnicodeError) as error:
+        raise ClientError(f"{file}: expected Python in UTF-8; {error}.") from None
+
+
 def read(file: Path | None) -> Fields:
     if file is None:
         return {}
-    try:
-        fields = parse(sys.stdin.buffer.read() if file == Path("-") else file.read_bytes(), str(file))
-    except OSError as error:
-        raise ClientError(f"{file}: {error.strerror}.") from None
+    fields = parse(content_of(file), str(file))
     if not isinstance(fields, dict):
         got = "nothing" if fields is None else repr(fields)[:80]
         raise ClientError(f"{file}: expected fields, such as `env: CartPole-v1`; got {got}.")

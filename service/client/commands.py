@@ -26,7 +26,7 @@ from service.client.options import (
     Url,
     WorkId,
 )
-from service.client.references import kind_of, path_of
+from service.client.references import kind_of, path_of, path_of_environment
 
 if TYPE_CHECKING:
     from service.client.session import Session
@@ -60,6 +60,43 @@ def train(
         env, fields = bodies.one_and_fields(words, steps=steps, max_seconds=max_seconds, target_return=target_return)
         spec = bodies.assign(bodies.read(file), fields, env=env, algorithm=algorithm, name=name, deploy=deploy)
         session.follow(session.api.send("POST", "/v1/jobs", spec), detach=detach)
+
+
+@app.command(rich_help_panel=_TRAINING)
+def upload(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="An MDP as .csv, a simulator as .py, or JSON.")],
+    env: Annotated[
+        str | None, typer.Option("--id", help="For a .csv or .py file.", show_default="the file's name")
+    ] = None,
+    url: Url = None,
+    key: Key = None,
+    as_json: Json = False,
+) -> None:
+    """Store an environment in the service, to train on."""
+    with _session(url, key, as_json) as session:
+        api, route = session.api, ("POST", "/v1/environments")
+        match file.suffix.lower():
+            case ".csv" | ".tsv":
+                stored = api.send_as("text/csv", *route, bodies.content_of(file), id=env or file.stem)
+            case ".py":
+                stored = api.send(*route, {"id": env or file.stem, "kind": "python", "source": bodies.source_of(file)})
+            case ".json" if env is None:
+                stored = api.send_as("application/json", *route, bodies.content_of(file))
+            case _:
+                raise ClientError(f"{file}: expected a .csv, .tsv or .py file, or a .json file with its id inside.")
+        session.show(stored, text.environment)
+
+
+@app.command(rich_help_panel=_TRAINING)
+def check(
+    env: Annotated[str, typer.Argument(metavar="ENV", help="An environment's id.")],
+    url: Url = None,
+    key: Key = None,
+    as_json: Json = False,
+) -> None:
+    """Try an environment, and show its spaces and the algorithms that fit."""
+    with _session(url, key, as_json) as session:
+        session.show(session.api.get(path_of_environment(env)), text.environment)
 
 
 @app.command(rich_help_panel=_TRAINING)
@@ -225,7 +262,7 @@ def evaluate(
     file: File = None,
     env: Annotated[str | None, typer.Option(help="Where they play.", show_default="the first policy's own")] = None,
     episodes: Annotated[str | None, typer.Option(metavar="N", help="For each of them.")] = None,
-    expert: Annotated[bool, typer.Option("--expert", help="Add the environment's own expert.")] = False,
+    expert: Annotated[bool, typer.Option("--expert", help="Compare with the environment's own rule.")] = False,
     name: Name = None,
     detach: Detach = False,
     url: Url = None,
@@ -238,11 +275,11 @@ def evaluate(
     """
     with _session(url, key, as_json) as session:
         sources, fields = bodies.split(words, episodes=episodes)
-        candidates: list[object] = [
+        candidates: list[object] = [{"expert": True}] * expert
+        candidates += [
             {"deployment": each} if kind_of(each) == "deployment" else {"policy_id": session.api.policy_id(each)}
             for each in sources
         ]
-        candidates += [{"expert": True}] * expert
         request = bodies.assign(bodies.read(file), fields, candidates=candidates or None, env=env, name=name)
         session.follow(session.api.send("POST", "/v1/evaluations", request), detach=detach)
 

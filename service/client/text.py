@@ -28,6 +28,10 @@ def number(value: float | None) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
 def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 60 else str(timedelta(seconds=round(seconds)))
 
@@ -39,6 +43,18 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
     return [
         "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
         for row in cells
+    ]
+
+
+def environment(env: Any) -> list[str]:
+    default, *others = env["algorithms"] or ["none that fits within the limits"]
+    example = json.dumps(env["example_observation"])
+    return [
+        f"{env['id']} is ready, with episodes of up to {env['max_episode_steps']:,} steps.",
+        f"Observations: {_space(env['observation_space'])}"
+        + (f", such as {example}" if len(example) <= _LONGEST_EXAMPLE else ""),
+        f"Actions: {_space(env['action_space'])}{', with masks' if env['uses_action_masks'] else ''}",
+        f"Algorithm: {default}{', or else ' if others else ''}{', '.join(others)}",
     ]
 
 
@@ -62,7 +78,7 @@ def job(job: Any) -> list[str]:
     verdict = {True: ", and reached", False: ", but missed", None: ""}[job["reached_target"]]
     return [
         f"{job['id']}{name} {_state(job)}{verdict}{verdict and ' its target of ' + number(spec['target_return'])}.",
-        f"{spec['algorithm']} on {spec['env']}: {progress['steps']:,} steps in {duration(progress['seconds'])}.",
+        f"{spec['algorithm']} on {spec['env']}: {count(progress['steps'], 'step')} in {duration(progress['seconds'])}.",
         *filter(None, [job["waiting_reason"]]),
     ]
 
@@ -71,7 +87,7 @@ def policy(policy: Any, url: str, *, has_key: bool, deployment: str | None = Non
     """Ends with a command that asks it for an action."""
     score, own_url = policy["evaluation"], f"{url}/v1/policies/{policy['id']}"
     error = "" if score["standard_error"] is None else f" ± {number(score['standard_error'])}"
-    episodes = f"{score['episodes']:,} {'fresh ' if score['held_out'] else ''}episodes"
+    episodes = count(score["episodes"], "fresh episode" if score["held_out"] else "episode")
     curl = 'curl -H "Authorization: Bearer $RLYARD_KEY"' if has_key else "curl"
     ask = f"{curl} {shlex.quote((f'{url}/v1/deployments/{deployment}' if deployment else own_url) + '/act')} --json"
     example = json.dumps(policy["example_request"])
@@ -154,6 +170,17 @@ def evaluation(evaluation: Any) -> list[str]:
     ]
     header = ["CANDIDATE", "RETURN", "95% INTERVAL", "VS THE FIRST", "95% INTERVAL"]
     return [f"{evaluation['id']} {_state(evaluation)}.", *(["", *table(header, rows)] if rows else [])]
+
+
+def _space(space: Any) -> str:
+    match space:
+        case {"spaces": dict(parts)}:
+            inside = [f"{name}: {_space(part)}" for name, part in parts.items()]
+        case {"spaces": list(parts)}:
+            inside = list(map(_space, parts))
+        case _:
+            inside = [str(size) for size in space.get("shape") or [space.get("n")] if size]
+    return f"{space['type']}({', '.join(inside)})" if inside else str(space["type"])
 
 
 def _state(work: Any) -> str:

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -150,9 +151,30 @@ def test_evaluate_and_sweep_print_their_rankings(service, trained):
     assert {job["spec"]["seed"] for job in jobs} == {3, 4}
 
 
+def test_a_spreadsheet_is_uploaded_under_its_files_name(service, tmp_path):
+    file = tmp_path / "toss.CSV"
+    file.write_text("state;action;next_state;probability;reward\nhere;toss;here;1;0,5\n", "utf-8-sig", newline="\r\n")
+    printed, _ = rlyard(service, "upload", file)
+    assert 'Observations: Discrete(1), such as "here"\nActions: Discrete(1)' in printed
+    assert rlyard(service, "check", "toss")[0] == printed
+    assert "Observations: Discrete(" in rlyard(service, "check", "rlyard/AliasedGridworld-v0")[0]
+
+
+def test_a_simulator_is_uploaded_as_an_editor_saved_it(own_service, tmp_path):
+    own_service.up("--allow-env-uploads", command="api")
+    source = (Path(__file__).parents[2] / "examples/inventory.py").read_text()
+    (file := tmp_path / "shop.py").write_text(source, "utf-8-sig", newline="\r\n")
+    printed, _ = rlyard(own_service, "upload", file, "--id", "Shop-v1")
+    assert printed.startswith("Shop-v1 is ready, with episodes of up to 365 steps.\nObservations: Box(4), such as [")
+    file.write_text(source, "utf-16")
+    assert "shop.py: expected Python in UTF-8" in complaint(own_service, "upload", file)
+
+
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
+        (["upload", "machine.xlsx"], "machine.xlsx: expected a .csv"),
+        (["check", "../jobs"], "There is no environment '../jobs'"),
         (["train", "CartPole-v1", "--stpes", "5"], "Did you mean 'steps'?"),
         (["train", "CartPole-v1", "--steps", "many"], "steps: input should be a valid integer; got 'many'."),
         (["train", "CartPole-v1", "--params.gamma", ".nan"], "params.gamma"),
