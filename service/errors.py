@@ -18,8 +18,8 @@ class ForbiddenError(ServiceError):
 class NotFoundError(ServiceError):
     status = 404
 
-    def __init__(self, kind: str, name: str) -> None:
-        super().__init__(f"There is no {kind} {brief(name)}.")
+    def __init__(self, kind: str, name: str, hint: str = "") -> None:
+        super().__init__(f"There is no {kind} {brief(name)}.{hint}")
 
 
 class ConflictError(ServiceError):

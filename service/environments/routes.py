@@ -80,9 +80,12 @@ async def get_environment(
     catalog: AppCatalog, env_id: Annotated[str, Path(openapi_examples={"CartPole": {"value": "CartPole-v1"}})]
 ) -> EnvironmentView:
     """One environment. If it is registered but cannot be used, a 422 says why."""
-    if env_id not in await catalog.ids():
-        raise NotFoundError("environment", env_id)
-    return EnvironmentView.of(env_id, await catalog.describe(env_id, {}))
+    try:
+        return EnvironmentView.of(env_id, await catalog.describe(env_id, {}))
+    except RLError as error:
+        if env_id in await catalog.ids():
+            raise
+        raise NotFoundError("environment", env_id, f" {error}") from None
 
 
 @router.delete("/environments/{env_id:path}", status_code=204)
