@@ -3,21 +3,18 @@
 A backup is such a copy in a plain data directory, so it can also be run as it is, or restored onto other servers.
 """
 
-import logging
 from collections.abc import Iterator
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from service.backends import Backends
-from service.errors import ConflictError
+from service.errors import ConflictError, UnavailableError
 from service.fleet.models import Worker
 from service.jobs.models import Job
 from service.retention import LooseFolder
 from service.storage import MissingFileError, folder_of
 from service.tables import metadata
-
-logger = logging.getLogger(__name__)
 
 _TABLES = [table for table in metadata.sorted_tables if table not in (Worker.__table__, LooseFolder.__table__)]
 _ROWS_AT_ONCE = 500
@@ -53,8 +50,11 @@ def copy(source: Backends, target: Backends) -> int:
             session.rollback()
     for folder in copied - named.keys():
         target.storage.remove_folder(folder)
-    for folder in sorted(missing):
-        logger.warning("The files in %s are missing from the source, and so from the copy.", folder)
+    if missing:
+        raise UnavailableError(
+            f"The copy is incomplete: {len(missing):,} of {len(named):,} folders, such as {min(missing)}, are missing "
+            "from the source's storage. Check its URL, and that it is mounted."
+        )
     return jobs
 
 

@@ -28,6 +28,8 @@ class Broker:
             broker_url=url.replace("sqla+", "embedded+", 1) if self._is_embedded else url,
             broker_transport_options=options,
             broker_connection_timeout=_TIMEOUT_SECONDS,
+            # RabbitMQ closes the channel of a busy worker that has held a reserved message for half an hour.
+            broker_channel_error_retry=True,
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
             task_default_queue=self.queue_of(Lane("default", "cpu")),

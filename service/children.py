@@ -7,7 +7,7 @@ share that memory. Each leads a process group, and the whole group ends when its
 import contextlib
 import faulthandler
 import fcntl
-import multiprocessing
+import multiprocessing.forkserver
 import os
 import pkgutil
 import re
@@ -25,8 +25,17 @@ _CREDENTIALS = re.compile(r"AWS_.*|FSSPEC_.*|PGPASSWORD")
 
 
 def preload(modules: list[str]) -> None:
-    """What the server imports. Call this before the first child."""
+    """Start the server, which imports these. Call this before the first child, and before any use of the storage."""
     _context.set_forkserver_preload([__name__, *modules])
+    credentials = _take_credentials()  # A fork could not take them out of its /proc/self/environ.
+    try:
+        multiprocessing.forkserver.ensure_running()
+    finally:
+        os.environ.update(credentials)
+
+
+def _take_credentials() -> dict[str, str]:
+    return {name: os.environ.pop(name) for name in list(os.environ) if _CREDENTIALS.fullmatch(name)}
 
 
 class Child:
@@ -97,8 +106,7 @@ def _main(target: str, connection: Connection, output: Connection | None, *argum
             os.dup2(output.fileno(), stream.fileno())
             stream.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     faulthandler.enable()
-    for name in list(filter(_CREDENTIALS.fullmatch, os.environ)):
-        del os.environ[name]
+    _take_credentials()  # A server that has died is restarted with them.
     multiprocessing.set_start_method(None, force=True)  # An environment that starts processes expects the default.
     pkgutil.resolve_name(target)(connection, *arguments)
 

@@ -1,7 +1,9 @@
 """The `rlyard` command. Each command imports what it needs, so that `--help` is instant."""
 
 import os
+import shutil
 import socket
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -116,10 +118,13 @@ def restore(
     """Copy a backup into an empty database and its storage."""
     if not (folder / "rlyard.sqlite").is_file():
         raise typer.BadParameter(f"{folder} holds no rlyard.sqlite.", param_hint="FOLDER")
-    with _backends(data_dir=data_dir) as service, _backends(data_dir=folder) as saved:
+    with _backends(data_dir=data_dir) as service, tempfile.TemporaryDirectory() as scratch:
         from service.backup import copy
 
-        typer.echo(f"Restored {copy(saved, service):,} jobs, and all else.")
+        for file in folder.glob("rlyard.sqlite*"):  # Migrating the backup itself would spoil it for its own version.
+            shutil.copyfile(file, Path(scratch, file.name))
+        with _backends(data_dir=scratch, storage_url=str(folder.resolve() / "files")) as saved:
+            typer.echo(f"Restored {copy(saved, service):,} jobs, and all else.")
 
 
 @app.command(hidden=True)

@@ -9,6 +9,8 @@ from typing import IO
 
 import anyio
 import cachetools
+from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from service import limits
 from service.backends import Backends
@@ -16,6 +18,8 @@ from service.children import Child
 from service.errors import BusyError, ConflictError
 from service.policies import logic
 from service.sources import env_source
+from service.work.line import KINDS
+from service.work.models import ACTIVE
 
 _MOST_AT_ONCE = 2
 
@@ -57,6 +61,10 @@ class Videos:
         backends = self._backends
         with backends.database.read() as session:
             spec = logic.find(session, policy_id).job.spec
+            if work_id := _rationing(session, spec["env"]):
+                raise ConflictError(
+                    f"A video needs a copy of {spec['env']}, and {work_id} has set max_env_copies. Wait for it to end."
+                )
         source, files = env_source(backends, spec["env"], spec["env_params"]), logic.read_files(backends, policy_id)
         file = tempfile.NamedTemporaryFile(prefix="rlyard-", suffix=".webm")  # noqa: SIM115 (it outlives this call)
         seconds = limits.MAX_FILMING_SECONDS + backends.settings.hang_seconds
@@ -68,3 +76,12 @@ class Videos:
         if isinstance(answer, str):
             raise ConflictError(answer)
         return Video(file, *answer)
+
+
+def _rationing(session: Session, env_id: str) -> str | None:
+    """The id of any active work that limits the copies of this environment."""
+    for kind in KINDS:
+        for work_id, spec in session.execute(select(kind.id, kind.spec).where(kind.status.in_(ACTIVE))).all():
+            if spec["env"] == env_id and spec.get("max_env_copies"):
+                return work_id
+    return None

@@ -18,11 +18,10 @@ from service.jobs import logic as jobs
 from service.jobs.models import Job
 from service.jobs.schemas import JobSpec
 from service.sweeps.models import Sweep
-from service.sweeps.schemas import Settings, SweepSpec
+from service.sweeps.schemas import MERGED, Settings, SweepSpec
 from service.work import lifecycle
 from service.work.models import ACTIVE
 
-_MERGED = ("params", "env_params")
 _MOST_DOTS = 16
 # Each goes on to claim more, and idle workers look for themselves.
 _MOST_WORKERS_WOKEN = 32
@@ -125,5 +124,5 @@ def _changed(base: Json, changes: Settings) -> Json:
             if not isinstance(place := place[parent], dict):
                 raise InvalidInputError(f"{brief(path)}: {parent} has no fields.")
         old = place.get(name)
-        place[name] = old | value if path in _MERGED and isinstance(old, dict) and isinstance(value, dict) else value
+        place[name] = old | value if path in MERGED and isinstance(old, dict) and isinstance(value, dict) else value
     return spec

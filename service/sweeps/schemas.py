@@ -8,12 +8,14 @@ from pydantic import BaseModel, BeforeValidator, Field, JsonValue, model_validat
 
 from rl.catalog.spec import Seed
 from rl.catalog.strict import Strict, whole
+from rl.errors import brief
 from rl.intervals import Interval
 from service import limits
 from service.work.models import Status
 from service.work.schemas import Label
 
 Settings = dict[str, JsonValue]
+MERGED = ("params", "env_params")
 
 
 class SweepSpec(Strict):
@@ -42,12 +44,32 @@ class SweepSpec(Strict):
         if (count := math.prod(sizes)) > limits.MAX_JOBS_PER_SWEEP:
             got = f"{count:,}" if count < 10**12 else "far more"
             raise ValueError(f"expected at most {limits.MAX_JOBS_PER_SWEEP:,} jobs in a sweep; got {got}.")
+        self.settings()
         return self
 
     def settings(self) -> list[Settings]:
         """What each entry of the ranking changes in the base."""
         points = [dict(zip(self.grid, values, strict=True)) for values in itertools.product(*self.grid.values())]
-        return [variant | point for variant in self.variants or [{}] for point in points]
+        return [_joined(variant, point) for variant in self.variants or [{}] for point in points]
+
+
+def _joined(variant: Settings, point: Settings) -> Settings:
+    if both := _paths(variant) & _paths(point):
+        raise ValueError(f"{brief(min(both))} is set by a variant and by the grid. Give it in one place.")
+    joined = variant | point
+    for name in MERGED:
+        if isinstance(first := variant.get(name), dict) and isinstance(second := point.get(name), dict):
+            joined[name] = first | second
+    return joined
+
+
+def _paths(settings: Settings) -> set[str]:
+    """What they set, with the fields of `params` and `env_params` one by one."""
+    return {
+        path
+        for name, value in settings.items()
+        for path in ([f"{name}.{field}" for field in value] if name in MERGED and isinstance(value, dict) else [name])
+    }
 
 
 class Member(BaseModel, use_attribute_docstrings=True):

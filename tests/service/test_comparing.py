@@ -149,6 +149,7 @@ def test_a_large_sweep_lets_a_later_job_go_first_and_can_be_cancelled(service):
         ({"variants": [{}, {"env": "Nothing-v0"}]}, "The base with {'env': 'Nothing-v0'}: env: "),
         ({"variants": [{"deploy": "x"}]}, "deploy: "),
         ({"base": {"env": "CartPole-v1", "steps": math.nan}, "variants": [{"steps": 1}]}, "finite number"),
+        ({"variants": [{"params": {"gamma": 1}}], "grid": {"params.gamma": [0.9]}}, "by a variant and by the grid"),
         ({"seeds": [1, 1]}, "expected each seed once"),
         ({"grid": {name: [1] * 100 for name in "abcdefghij"}}, "at most 1,000 jobs"),
     ],
@@ -157,3 +158,11 @@ def test_a_bad_sweep_is_refused_whole(service, spec, detail):
     before = service.query("SELECT count(*) FROM jobs")
     assert detail in refusal(service, "/v1/sweeps", {"base": {"env": "CartPole-v1"}} | spec)
     assert service.query("SELECT count(*) FROM jobs") == before
+
+
+def test_a_variants_params_are_merged_with_the_grids(service):
+    base, grid = {"env": "CartPole-v1", "queue": "nobody"}, {"params": [{"learning_rate": 0.125}]}
+    waiting = sweep(service, wait=0, base=base, variants=[{"params": {"gamma": 0.5}}], grid=grid)
+    params = service.job(waiting["results"][0]["job_ids"][0])["spec"]["params"]
+    assert (params["gamma"], params["learning_rate"]) == (0.5, 0.125)
+    service.call("DELETE", f"/v1/sweeps/{waiting['id']}", 204)

@@ -10,6 +10,7 @@ from service.app import ROUTERS
 from tests.processes import Service, eventually
 
 FULL, SECOND, ACT = "full-9f2c1d", "second-77ab", "act-only-41e0"
+STORAGE_SECRET = "storage-5c1e"
 OPEN = {"/", "/healthz", "/readyz", "/docs", "/openapi.json", "/docs/static/swagger-ui.css"}
 OPEN |= {"/static/{name}", "/static/app.js"}
 # From the routers, so that routes that the OpenAPI document leaves out are walked too.
@@ -25,6 +26,7 @@ def service(tmp_path_factory):
     with Service(
         tmp_path_factory.mktemp("keys"), api_keys=f"{FULL}, {SECOND}", act_keys=ACT, api_processes=2
     ) as service:
+        service.environment["AWS_SECRET_ACCESS_KEY"] = STORAGE_SECRET
         service.up()
         service.train(env="Cue-v0", steps=1, deploy="x")
         yield service
@@ -85,6 +87,8 @@ def test_no_key_reaches_a_log_or_a_process_that_runs_users_code(service):
     eventually(lambda: "hanging" in service.job_log(job_id))
     forked = [process for process in service.processes() if "forkserver" in " ".join(process.cmdline())]
     assert len(forked) >= 3
+    assert STORAGE_SECRET in str(service.worker().environ())
+    assert STORAGE_SECRET not in str([process.environ() for process in forked])
     seen = [str(process.environ()) for process in [*forked, service.worker()]]
     service.call("POST", f"/v1/jobs/{job_id}/cancel")
     for text in [*seen, service.log(), service.job_log(job_id), service.http.get("/metrics").text]:

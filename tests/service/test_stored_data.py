@@ -1,6 +1,7 @@
 """A data directory that an earlier build wrote."""
 
 import json
+import shutil
 import tarfile
 
 import pytest
@@ -26,3 +27,18 @@ def test_its_policies_are_served_and_its_job_resumes(tmp_path):
         service.call("POST", f"/v1/jobs/{job_id}/resume", json={"steps": steps + 500})
         assert service.ended(job_id)["progress"]["steps"] >= steps + 500
         assert f"Attempt 2 starts at step {steps}." in service.job_log(job_id)
+
+
+def test_a_restore_leaves_its_source_alone_and_a_backup_without_the_files_fails(own_service, tmp_path):
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extractall(tmp_path, filter="data")
+
+    def contents():
+        return {file: file.stat().st_mtime_ns for file in (tmp_path / "data").rglob("*")}
+
+    before = contents()
+    assert own_service.start("restore", "data").wait(120) == 0
+    assert contents() == before
+    shutil.rmtree(own_service.data_dir / "files")
+    assert own_service.start("backup", "saved").wait(120) == 2
+    assert "The copy is incomplete" in own_service.log()

@@ -114,3 +114,10 @@ def test_each_family_of_environments_renders_without_a_display(service, env):
 def test_an_environment_that_cannot_render_says_so(service):
     policy_id = service.train(env="Cue-v0", steps=1)["policy_id"]
     assert service.refusal("GET", f"/v1/policies/{policy_id}/video", 409).startswith("Cue-v0 cannot render")
+
+
+def test_a_video_takes_no_copy_of_an_environment_whose_copies_are_rationed(service):
+    policy_id = service.train(env="Cue-v0", steps=1)["policy_id"]
+    rationing = service.submit(env="Cue-v0", max_env_copies=1, queue="nobody")
+    assert rationing in service.refusal("GET", f"/v1/policies/{policy_id}/video", 409)
+    service.call("DELETE", f"/v1/jobs/{rationing}", 204)
