@@ -199,7 +199,9 @@ class _Clausifier:
             case Junction(conjunctive, parts):
                 return _join(conjunctive == positive, [self._normalise(part, positive) for part in parts])
             case Quantified(universal, variables, body):
-                return _quantify(universal == positive, variables, self._normalise(body, positive))
+                inner = self._normalise(body, positive)
+                self._tick()  # Each of many nested quantifiers walks the whole body again.
+                return _quantify(universal == positive, variables, inner)
             case Equivalence():
                 left, right = self._operand(formula.left), self._operand(formula.right)
                 cases = [[self._normalise(left, not sign), self._normalise(right, sign == positive)] for sign in _SIGNS]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from rl.catalog.limits import MAX_PROOF_SIZE
 from rl.logic.checker import Step
 from rl.logic.flat import (
     Signature,
@@ -28,14 +29,13 @@ Origin = tuple[int, int, int, Any, Any]
     CUT, CONDENSED        the place of the literal that the first parent lost, and values for the second's variables
 """
 
-_UNLIMITED = 2**62
-
 
 class Derivation:
     """A clause is a place in these lists, so its number is also its age."""
 
     def __init__(self, inputs: Sequence[Input], signature: Signature) -> None:
         self._inputs, self._signature = inputs, signature
+        self._room_in_proof = MAX_PROOF_SIZE
         self.texts: list[str] = []
         self.origins: list[Origin] = []
         self.depths: list[int] = []
@@ -92,13 +92,20 @@ class Derivation:
         if inference == CONDENSED:
             return instantiate(text, other), [unchanged | other]
         literals, partners = literals_of(apart(text) if inference == RESOLVED else text), literals_of(partner)
-        bindings = self._signature.unify(literals[one][1:], partners[other][1:], _UNLIMITED)
+        bindings = self._signature.unify(literals[one][1:], partners[other][1:], MAX_PROOF_SIZE)
         assert bindings is not None
+
+        def write(terms: str) -> str:
+            """A unifier that is small as a chain of bindings can be exponentially large once it is written out."""
+            written = bind(terms, bindings, self._room_in_proof)
+            self._room_in_proof -= len(written)
+            return written
+
         if inference == FACTORED:
-            return bind(text, bindings, _UNLIMITED), [{each: bind(each, bindings, _UNLIMITED) for each in unchanged}]
-        return bind(without(literals, one) + without(partners, other), bindings, _UNLIMITED), [
-            {variable: bind(apart(variable), bindings, _UNLIMITED) for variable in unchanged},
-            {variable: bind(variable, bindings, _UNLIMITED) for variable in variables_in(partner)},
+            return write(text), [{each: write(each) for each in unchanged}]
+        return write(without(literals, one) + without(partners, other)), [
+            {variable: write(apart(variable)) for variable in unchanged},
+            {variable: write(variable) for variable in variables_in(partner)},
         ]
 
 

@@ -17,7 +17,7 @@ from rl.logic.checker import Step, check
 from rl.logic.clausify import Problem, clausify
 from rl.logic.derivation import Derivation
 from rl.logic.features import FEATURES, Features, Floats
-from rl.logic.flat import Signature
+from rl.logic.flat import Signature, TooLargeError
 from rl.logic.ordering import downwards, forwards
 from rl.logic.saturation import Saturation
 from rl.logic.selection import Passive, Ranking
@@ -98,7 +98,7 @@ def prove(
     def steps() -> int:
         return sum(len(search.selected) for search in searches)
 
-    with suppress(OutOfResourcesError):
+    with suppress(OutOfResourcesError, TooLargeError):
         start = _Start(_without_pure(problem.inputs), guidance, turns or TURNS["learned" if guidance else "mix"], tick)
         searches += [start.search(number, max_bytes // len(SEARCHES)) for number in range(len(SEARCHES))]
         while True:

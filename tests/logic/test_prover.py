@@ -124,3 +124,10 @@ def test_a_search_is_the_same_in_every_process_and_only_reading_needs_lark():
         for seed in "12"
     }
     assert len(runs) == 1
+
+
+@pytest.mark.parametrize(("variables", "status"), [(8, "Unsatisfiable"), (40, "ResourceOut")])
+def test_a_proof_that_would_be_exponentially_long_is_not_written(variables, status):
+    left = ",".join(f"X{index + 1}" for index in reversed(range(variables)))
+    right = ",".join(f"f(X{index},X{index})" for index in reversed(range(variables)))
+    assert solve(f"cnf(a, axiom, g({left}) != g({right})).", max_steps=200).status == status
