@@ -18,7 +18,8 @@ def test_the_main_job(service):
     assert (job["status"], job["reached_target"], job["attempt"], job["error"]) == ("succeeded", True, 1, None)
     assert job["best_return"] >= 475
     assert job["progress"]["eta_seconds"] == 0
-    assert [name for name, value in job["spec"].items() if value is None] == ["max_seconds", "name"]
+    unset = [name for name, value in job["spec"].items() if value is None]
+    assert unset == ["max_seconds", "init_policy", "max_env_copies", "name"]
     times = [datetime.fromisoformat(job[name]) for name in ("created_at", "started_at", "finished_at")]
     assert times == sorted(times)
     assert times[-1] <= datetime.now(UTC)
