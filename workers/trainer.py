@@ -32,8 +32,8 @@ def try_environment(connection: Connection, source: EnvSource) -> None:
 
 
 def compile_steps(connection: Connection, plan: Plan, spaces: Spaces) -> None:
-    """Fills the cache, on whatever time the trainers leave."""
-    os.nice(19)
+    """Fills the cache, with a quarter of a core if the trainers leave none. On less, long jobs would stay eager."""
+    os.nice(5)
     configure_logging()
     NativeSteps(build_agent(plan, spaces)).compile()
 
