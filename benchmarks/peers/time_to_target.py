@@ -1,16 +1,17 @@
-"""Trains Stable-Baselines3 to a target with RL Zoo's tuned settings, and prints the cost as JSON.
+"""Trains Stable-Baselines3 or SBX to a target with RL Zoo's tuned settings, and prints the cost as JSON.
 
-Runs in the peer's own virtual environment: python sb3_time_to_target.py ENV TARGET SEED.
+Runs in the peer's own virtual environment: python time_to_target.py {stable_baselines3,sbx} ENV TARGET SEED.
 Only training is timed: imports, set-up and evaluations are left out, which favours the peer.
 """
 
+import importlib
 import json
 import sys
 import time
+from types import ModuleType
 
 import numpy as np
 import torch
-from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
@@ -20,12 +21,12 @@ from stable_baselines3.common.vec_env import VecNormalize
 EPISODES = 20
 
 
-def tuned(env: str, seed: int) -> tuple[BaseAlgorithm, int, int]:
+def tuned(library: ModuleType, env: str, seed: int) -> tuple[BaseAlgorithm, int, int]:
     """The peer, its budget of steps, and the steps between checks (at least one rollout)."""
     common = {"policy": "MlpPolicy", "seed": seed, "device": "cpu"}
     match env:
         case "CartPole-v1":
-            model = PPO(
+            model = library.PPO(
                 env=make_vec_env(env, 8, seed),
                 n_steps=32,
                 batch_size=256,
@@ -39,11 +40,11 @@ def tuned(env: str, seed: int) -> tuple[BaseAlgorithm, int, int]:
             return model, 100_000, 1024
         case "Acrobot-v1":
             copies = VecNormalize(make_vec_env(env, 16, seed))
-            return PPO(env=copies, n_steps=256, n_epochs=4, gae_lambda=0.94, **common), 1_000_000, 4096
+            return library.PPO(env=copies, n_steps=256, n_epochs=4, gae_lambda=0.94, **common), 1_000_000, 4096
         case "Pendulum-v1":
-            return SAC(env=make_vec_env(env, 1, seed), learning_rate=1e-3, **common), 20_000, 500
+            return library.SAC(env=make_vec_env(env, 1, seed), learning_rate=1e-3, **common), 20_000, 500
         case "LunarLander-v3":
-            model = PPO(
+            model = library.PPO(
                 env=make_vec_env(env, 16, seed),
                 n_steps=1024,
                 n_epochs=4,
@@ -54,9 +55,7 @@ def tuned(env: str, seed: int) -> tuple[BaseAlgorithm, int, int]:
             )
             return model, 2_000_000, 16_384
         case "HalfCheetah-v5":
-            import sbx  # On this task SBX is the faster peer.
-
-            return sbx.SAC(env=make_vec_env(env, 1, seed), learning_starts=10_000, **common), 1_000_000, 2000
+            return library.SAC(env=make_vec_env(env, 1, seed), learning_starts=10_000, **common), 1_000_000, 2000
     raise SystemExit(f"No tuned settings for {env}.")
 
 
@@ -88,9 +87,9 @@ class StopAtTarget(BaseCallback):
         return not self.reached
 
 
-def main(env: str, target: float, seed: int) -> None:
+def main(library: str, env: str, target: float, seed: int) -> None:
     torch.set_num_threads(1)
-    model, budget, every = tuned(env, seed)
+    model, budget, every = tuned(importlib.import_module(library), env, seed)
     check = StopAtTarget(env, target, seed, every)
     start = time.perf_counter()
     model.learn(budget, callback=check)
@@ -99,4 +98,4 @@ def main(env: str, target: float, seed: int) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], float(sys.argv[2]), int(sys.argv[3]))
+    main(sys.argv[1], sys.argv[2], float(sys.argv[3]), int(sys.argv[4]))
