@@ -13,6 +13,7 @@ from tests.processes import Service, eventually
 
 ARCHIVE = Path(__file__).with_name("stored_data_0001.tar.gz")
 SMALL = {"policy_hidden": [8], "critic_hidden": [8], "env_copies": 2, "rollout_steps": 64}
+GREEDY = {"deterministic": True}  # A policy that is served by sampling would answer at random.
 REPAIRS = "state,action,next_state,probability,reward\nok,run,worn,1,10\nworn,run,worn,1,1\nworn,repair,ok,1,-3\n"
 
 
@@ -34,9 +35,9 @@ def answers(service):
     """What must not change."""
     policies = service.call("GET", "/v1/policies")["items"]
     return {
-        "actions": [service.act(each["id"], **each["example_request"], details=True) for each in policies],
+        "actions": [service.act(each["id"], **each["example_request"], **GREEDY, details=True) for each in policies],
         "deployments": [
-            service.ask("cartpole", observation=[0, 0, 0.1, 1]),
+            service.ask("cartpole", observation=[0, 0, 0.1, 1], **GREEDY),
             service.ask("repairs", observation="worn"),
         ],
         "jobs": [[job["id"], job["status"], job["best_return"]] for job in service.call("GET", "/v1/jobs")["items"]],
