@@ -1,4 +1,4 @@
-"""Expert iteration (Anthony, Tian and Barber 2017): the lecture's loop of search, data and learning.
+"""Expert iteration (Anthony, Tian and Barber 2017): a loop of search, data and learning.
 
     repeat:
         search, guided by the network

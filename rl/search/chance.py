@@ -50,7 +50,7 @@ class Dynamics:
             moves = self.moves(walk.state)
             move = moves[int(walk.chance() * len(moves))]
             total, discount = total + discount * move.reward, discount * self.gamma
-            walk.take(move)
+            walk.apply_action(move)
         return total
 
     def _read(self, state: int) -> list[Move]:
@@ -67,23 +67,20 @@ class Dynamics:
 
 @dataclass(slots=True)
 class Walk:
-    """A position of the MDP. Its moves are numbered from 0 in each state."""
+    """A position of the MDP."""
 
     dynamics: Dynamics
     state: int
-    chance: Callable[[], float] = random.random
-
-    def take(self, move: Move) -> None:
-        self.state = move.outcomes[bisect.bisect(move.thresholds, self.chance())][0]
+    chance: Callable[[], float]
 
     def clone(self) -> Self:
         return type(self)(self.dynamics, self.state, self.chance)
 
-    def apply_action(self, move: int) -> None:
-        self.take(self.dynamics.moves(self.state)[move])
+    def apply_action(self, move: Move) -> None:
+        self.state = move.outcomes[bisect.bisect(move.thresholds, self.chance())][0]
 
-    def legal_actions(self) -> list[int]:
-        return [] if self.state == END else list(range(len(self.dynamics.moves(self.state))))
+    def legal_actions(self) -> list[Move]:
+        return [] if self.state == END else self.dynamics.moves(self.state)
 
     def current_player(self) -> int:
         return 0
@@ -97,13 +94,12 @@ class Walk:
 
 class ChanceTree(Tree):
     def __init__(self, dynamics: Dynamics, state: int, *, exploration: float, seed: int) -> None:
-        walk = Walk(dynamics, state)
-        super().__init__(walk, exploration=exploration, gamma=dynamics.gamma, seed=seed)
-        walk.chance = self.chance
         self._longest, self._relative_exploration = dynamics.horizon, exploration
         self._low, self._high = math.inf, -math.inf
         self.nodes: dict[int, Node] = {}
-        self.root = self.node_at(walk)
+        walk = Walk(dynamics, state, random.Random(seed).random)  # noqa: S311 (no secret)
+        super().__init__(walk, exploration=exploration, gamma=dynamics.gamma)
+        self.chance = walk.chance
 
     def node_at(self, walk: Walk) -> Node:
         if walk.state not in self.nodes:
@@ -125,14 +121,14 @@ class ChanceTree(Tree):
 
 
 class _State(Node):
-    __slots__ = ("_options", "_tree")
+    __slots__ = ("_tree",)
 
     def __init__(self, walk: Walk, tree: ChanceTree) -> None:
         super().__init__(walk)
-        self._tree, self._options = tree, walk.dynamics.moves(walk.state) if self.moves else []
+        self._tree = tree
 
     def follow(self, index: int, position: Any) -> Node:
-        position.take(self._options[index])
+        position.apply_action(self.moves[index])
         self.count(index)  # On the way down, so that a walk that comes back here tries another move.
         self.means[index] = self.totals[index]
         return self._tree.node_at(position)
@@ -140,7 +136,7 @@ class _State(Node):
     def record(self, index: int, value: float, gamma: float) -> float:
         """A Bellman backup, over the moves and the outcomes that have been seen."""
         nodes, values = self._tree.nodes, []
-        for place, (move, count) in enumerate(zip(self._options, self.counts, strict=True)):
+        for place, (move, count) in enumerate(zip(self.moves, self.counts, strict=True)):
             if count:
                 expected = seen = 0.0
                 for state, probability in move.outcomes:

@@ -25,7 +25,7 @@ Growth = Generator[Leaf, Evaluation, None]
 
 
 class Tree:
-    """UCT at the root too, as in the lecture."""
+    """Selects by UCT at the root too."""
 
     horizon = math.inf
 
@@ -33,9 +33,12 @@ class Tree:
         self, position: Position, *, exploration: float, gamma: float, seed: int = 0, looks_ahead: bool = False
     ) -> None:
         """With `looks_ahead`, every new position is checked for a move that wins at once. The root always is."""
-        self.position, self.root = position, Node(position)
+        self.position, self.root = position, self.node_at(position)
         self.exploration, self.gamma, self._looks_ahead = exploration, gamma, looks_ahead
         self.chance = random.Random(seed).random  # noqa: S311 (no secret)
+
+    def node_at(self, position: Any) -> Node:
+        return Node(position)
 
     def search(self, simulations: int, is_late: Callable[[], bool]) -> Growth:
         root = self.root
