@@ -111,8 +111,7 @@ class TablePolicy(Policy):
     ) -> Outputs:
         states, masks = inputs[0], inputs[1] if self.manifest.spaces.masked else None
         outputs = {"action": self._table["action"][states], "value": self._table["value"][states]}
-        is_allowed = True if masks is None else masks[np.arange(len(states)), outputs["action"]]
-        if details or not np.all(is_allowed):
+        if details or (masks is not None and not _are_allowed(outputs["action"], masks).all()):
             q = outputs["q_values"] = self._legal.dense(states, self._table["q_values"], -np.inf)
             if masks is not None:
                 outputs["action"] = within_masks(outputs["action"], q, masks)
@@ -121,9 +120,11 @@ class TablePolicy(Policy):
 
 def within_masks(actions: Array, q: Array, masks: Array) -> Array:
     """Each action that is masked gives way to the best that is not."""
-    return np.where(
-        masks[np.arange(len(actions)), actions], actions, np.where(masks, np.nan_to_num(q), -np.inf).argmax(1)
-    )
+    return np.where(_are_allowed(actions, masks), actions, np.where(masks, np.nan_to_num(q), -np.inf).argmax(1))
+
+
+def _are_allowed(actions: Array, masks: Array) -> Array:
+    return np.asarray(masks[np.arange(len(actions)), actions])
 
 
 def load_policy(files: Files) -> Policy:

@@ -1,6 +1,7 @@
 """The search, on games whose answers are known, and on MDPs against value iteration."""
 
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -9,6 +10,9 @@ from rl.envs.model import Model
 from rl.errors import InvalidInputError
 from rl.games.catalog import GAMES
 from rl.parts.bellman import Bellman
+from rl.runtime.manifest import Manifest
+from rl.runtime.planner import PlannerPolicy
+from rl.runtime.spaces import Discrete, Spaces
 from rl.search.chance import ChanceTree, Dynamics
 from rl.search.gumbel import GumbelTree
 from rl.search.node import Node
@@ -187,3 +191,22 @@ def test_it_crosses_the_frozen_lake_as_value_iteration_does():
     model = Setup(env="FrozenLake-v1").task.model()
     q = optimal_q(model, 0.99)
     assert q[searched(model, 0.99, 1000)[0]] == pytest.approx(q.reshape(16, 4).max(1))
+
+
+def test_a_planner_remembers_only_the_actions_that_a_state_offers():
+    states, actions = 100, 10_000
+    state = np.arange(states).repeat(2)
+    action, ones = 100 * state + np.tile([3, 7], states), np.ones(len(state))
+    outcomes = {"next_state": state, "probability": ones, "reward": ones * (action % 100), "terminal": ones > 0}
+    model = Model.from_rows(start=np.full(states, 1 / states), actions=actions, state=state, action=action, **outcomes)
+    spaces = Spaces(observation=Discrete(n=states), action=Discrete(n=actions))
+    search = {"simulations": 4, "exploration": 1, "gamma": 0.9}
+    policy = PlannerPolicy(Manifest(kind="planner", spaces=spaces, search=search), model.to_files())
+    tracemalloc.start()
+    chosen = policy.act([np.arange(states)])["action"]
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert chosen.tolist() == action[1::2].tolist()
+    assert kept < 2 * states * actions  # Rows of all actions would take 16 bytes for each.
+    again = policy.act([np.array([1])])
+    assert (again["q_values"][0, [103, 104, 107]].tolist(), again["visits"].sum()) == ([3, -np.inf, 7], 4)
