@@ -7,6 +7,7 @@ the interval of the paired differences is far narrower than those of the two mea
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -99,9 +100,10 @@ def _play_all(comparison: Comparison, index: int, pulse: Pulse) -> Iterator[list
     seeds = np.random.default_rng([comparison.seed, 0, 2]).choice(2**31, comparison.episodes, replace=False).tolist()
     seed_globals(comparison.seed)
     pulse()
-    with opened(comparison.source.maker()) as env:
+    make_limited = comparison.source.load()
+    with opened(partial(make_limited, None)) as env:
         spaces = spaces_of(env).with_history(entered.manifest.spaces.history if entered else 1)
-        make = comparison.source.maker(comparison.max_episode_steps or episode_limit(env))
+        make = partial(make_limited, comparison.max_episode_steps or episode_limit(env))
     if entered and (differences := entered.manifest.spaces.differences(spaces)):
         raise EnvironmentFaultError(
             f"candidates[{index}]: its spaces differ from the environment's ({', '.join(differences)})."

@@ -22,13 +22,16 @@ class EnvSource:
     stored: Files | None = None
 
     def maker(self, max_episode_steps: int | None = None) -> Callable[[], registry.Env]:
-        """This may import the environment's code, so only child processes call it."""
+        return functools.partial(self.load(), max_episode_steps)
+
+    def load(self) -> Callable[[int | None], registry.Env]:
+        """Gives what makes a copy with a time limit. It may run the environment's code, so only children call it."""
         if self.stored is None or uploaded.SOURCE_FILE in self.stored:
             spec = uploaded.spec_of(self.id, self.stored) if self.stored else registry.find(self.id, self.modules)
-            return functools.partial(registry.make, spec, self.params, max_episode_steps)
+            return functools.partial(registry.make, spec, self.params)
         make: Callable[[], registry.Env]
         if SET_FILE in self.stored:
             make = functools.partial(ResolutionEnv, ProblemSet.from_files(self.stored))
         else:
             make = functools.partial(MDPEnv, StoredMDP.from_files(self.stored))
-        return lambda: gymnasium.wrappers.TimeLimit(make(), max_episode_steps) if max_episode_steps else make()
+        return lambda limit: gymnasium.wrappers.TimeLimit(make(), limit) if limit else make()

@@ -9,6 +9,7 @@ from scipy import stats
 
 from rl.comparison import Comparison, Player, compare, standing
 from rl.envs.source import EnvSource
+from rl.envs.uploaded import SOURCE_FILE
 from tests.envs import Cue
 from tests.rl.running import Setup
 
@@ -53,3 +54,20 @@ def test_luck_cancels(files, is_careless):
     same = second_of([Player(files, True)] * 2, is_careless=is_careless)
     assert (same.standard_error > 3, same.difference_from_first.ci95) == (True, (0, 0))
     assert second_of([Player(files, False), None], is_careless=is_careless).difference_from_first.ci95[0] > 0
+
+
+@pytest.mark.parametrize(("limit", "steps"), [(7, 7), (None, 1000)])
+def test_an_upload_is_run_once_for_each_candidate_and_its_episodes_are_cut_off(capsys, limit, steps):
+    source = b"""
+import gymnasium
+print("run")
+class Endless(gymnasium.Env):
+    observation_space = action_space = gymnasium.spaces.Discrete(1)
+    def reset(self, **_):
+        return 0, {"expert_action": 0}
+    def step(self, action):
+        return 0, 1, False, False, {"expert_action": 0}
+"""
+    standings = compare(Comparison(EnvSource("Endless-v0", stored={SOURCE_FILE: source}), [None, None], 2, 0, limit))
+    assert [each.mean_return for each in standings] == [steps, steps]
+    assert capsys.readouterr().out.split() == ["run", "run"]
