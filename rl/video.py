@@ -1,7 +1,6 @@
 """Films one episode of a policy, without a display, as WebM. No torch."""
 
 import dataclasses
-import inspect
 import math
 import os
 import time
@@ -14,7 +13,6 @@ from typing import Any
 import av
 import gymnasium
 import numpy as np
-from gymnasium.envs.registration import load_env_creator
 
 from rl import Files
 from rl.envs import registry
@@ -65,11 +63,9 @@ def _rendering(env: registry.Env, env_id: str) -> registry.Env:
     if _MODE not in env.metadata.get("render_modes", ()):
         close(env)
         raise EnvironmentFaultError(f'{env_id} cannot render: its metadata["render_modes"] lacks "{_MODE}".')
-    if (spec := env.unwrapped.spec) and spec.entry_point and env.spec:
-        creator = load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
-        if "render_mode" in inspect.signature(creator).parameters:
-            close(env)
-            return gymnasium.make(dataclasses.replace(env.spec, kwargs=spec.kwargs | {"render_mode": _MODE}))
+    if (spec := env.unwrapped.spec) and env.spec and "render_mode" in registry.parameters_of(spec):
+        close(env)
+        return gymnasium.make(dataclasses.replace(env.spec, kwargs=spec.kwargs | {"render_mode": _MODE}))
     env.unwrapped.render_mode = _MODE
     return env
 

@@ -2,36 +2,28 @@
 
 import base64
 import functools
-import hashlib
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from typing import Self
 
-import gymnasium
 import numpy as np
-import orjson
 from pydantic import BaseModel, JsonValue
 
-from rl.catalog import limits
 from rl.envs import registry
-from rl.envs.copies import Copies, mask_reader, opened, resetting
-from rl.envs.documents import DocumentSpace
-from rl.envs.known_models import model_of, true_model
+from rl.envs.conversion import spaces_and_info
+from rl.envs.copies import Copies, opened
+from rl.envs.known_models import is_true_model, model_of
 from rl.envs.model import Model
 from rl.envs.pace import Pace, pace_of
 from rl.envs.source import EnvSource
 from rl.envs.stored_mdp import MDPEnv
-from rl.errors import EnvironmentFaultError, InvalidInputError, brief
+from rl.errors import InvalidInputError
 from rl.logic.env import ResolutionEnv
 from rl.runtime.actions import ActionMapping
 from rl.runtime.manifest import Manifest
-from rl.runtime.spaces import Array, Box, Dict, Discrete, MultiBinary, MultiDiscrete, Name, Space, Spaces, Tuple
+from rl.runtime.spaces import Array, Box, Dict, Name, Space, Spaces, Tuple
 from rl.runtime.vocabulary import Vocabulary
 
 DEFAULT_EPISODE_STEPS = 1000
-_NAMES_SHOWN = 100
-# A bound this large stands for "none", as in Box(-finfo.max, finfo.max).
-_NO_BOUND = 1e30
-_NO_INTEGER_BOUND = 2**31 - 1  # Gymnasium turns an infinite bound into the dtype's extreme.
 
 
 class ModelFacts(BaseModel, frozen=True):
@@ -75,25 +67,19 @@ def describe(source: EnvSource) -> Description:
     """Make the environment, reset it and take a legal step."""
     make = source.maker()
     with opened(make) as env:
-        spaces, vocabulary = spaces_of(env), vocabulary_of(env)
-        has_expert = "expert_action" in resetting(env, seed=0)[1]
+        vocabulary, model = vocabulary_of(env), model_of(env)  # Before any reset, as an agent reads the model.
+        spaces, info = spaces_and_info(env, vocabulary)
+        has_expert = "expert_action" in info
         copies = Copies(lambda: env, spaces, 1)
         copies.reset(0, seed=0)
         copies.check()
-        leaves = iter(copies.inputs)
-        example = {"observation": _as_json(spaces.observation, leaves)}
-        if vocabulary:
-            example["observation"] = vocabulary.states[copies.inputs[0][0]]
-        elif isinstance(env.unwrapped, ResolutionEnv):
-            example["observation"] = dict(env.unwrapped.example)
-        elif spaces.masked:
-            example["action_mask"] = next(leaves)[0].astype(int).tolist()
+        example = _example_request(env, spaces, copies.inputs)
         # Those with documents are built in, and only a search knows a legal action.
         pace = "quick" if spaces.are_documents else pace_of(_legal_steps(copies, spaces))
         copies.check()
         episode_steps = episode_limit(env)
-        has_model = model_of(env) is not None
-    model = true_model(make) if has_model else None
+    # A stored MDP's environment simulates its model, so that needs no trial.
+    facts = _facts(model, vocabulary) if model and (vocabulary or is_true_model(model, make)) else None
     return Description(
         spaces=spaces,
         max_episode_steps=episode_steps,
@@ -103,16 +89,8 @@ def describe(source: EnvSource) -> Description:
         squares=getattr(env.unwrapped, "squares", 1) if spaces.are_documents else 1,
         can_render="rgb_array" in env.metadata.get("render_modes", ()),
         is_costly=spaces.are_documents and env.get_wrapper_attr("is_costly"),
-        model=_facts(model, vocabulary) if model else None,
+        model=facts,
     )
-
-
-def _legal_steps(copies: Copies, spaces: Spaces) -> Iterator[Callable[[], object]]:
-    while True:
-        if not copies.is_running(0):
-            copies.reset(0)
-        yield functools.partial(copies.step, 0, copies.split(_legal_action(spaces, copies.inputs[-1][0]))[0])
-        copies.check()
 
 
 def episode_limit(env: registry.Env) -> int:
@@ -124,42 +102,7 @@ def vocabulary_of(env: registry.Env) -> Vocabulary | None:
 
 
 def spaces_of(env: registry.Env) -> Spaces:
-    """The environment's spaces, and whether it masks actions, which only a reset reveals."""
-    observation = _convert(getattr(env, "observation_space", None), "observation")
-    action = _convert(getattr(env, "action_space", None), "action")
-    if isinstance(action, Dict | Tuple):
-        raise InvalidInputError(
-            f"env: expected Discrete, MultiDiscrete, MultiBinary or Box actions; got {action.type}."
-        )
-    if vocabulary := vocabulary_of(env):
-        observation, action = _named(vocabulary.states), _named(vocabulary.actions)
-    _, info = resetting(env, seed=0)
-    masked = not isinstance(action, Box) and mask_reader(env)(info) is not None
-    spaces = Spaces(observation=observation, action=action, masked=masked, stacked_frames=_stacked_frames(env))
-    outputs = action.outputs if action.size else 0
-    if not 0 < outputs <= limits.MAX_ACTION_OUTPUTS:
-        raise InvalidInputError(
-            f"env: its actions have {outputs:,} values; expected 1 to {limits.MAX_ACTION_OUTPUTS:,}."
-        )
-    if not all(0 < leaf.size <= limits.MAX_OBSERVATION_FEATURES for leaf in spaces.leaves.values()):
-        raise InvalidInputError(f"env: expected 1 to {limits.MAX_OBSERVATION_FEATURES:,} numbers in an observed array.")
-    if len(set(spaces.input_names)) < len(spaces.input_names):
-        raise InvalidInputError("env: two parts of its observation have the same dotted path. Rename one of the keys.")
-    return spaces
-
-
-def _named(names: list[Name]) -> Discrete:
-    digest = hashlib.sha256(orjson.dumps(names)).hexdigest()[:32]
-    return Discrete(n=len(names), names=names[:_NAMES_SHOWN], names_digest=digest)
-
-
-def _stacked_frames(env: registry.Env) -> int:
-    """Only if stacking is the last thing done to an observation can it be rebuilt from single frames."""
-    while isinstance(env, gymnasium.wrappers.TimeLimit):
-        env = env.env
-    if type(env) is gymnasium.wrappers.FrameStackObservation and env.padding_type == "reset":
-        return env.stack_size if isinstance(env.observation_space, gymnasium.spaces.Box) else 1
-    return 1
+    return spaces_and_info(env, vocabulary_of(env))[0]
 
 
 def _facts(model: Model, vocabulary: Vocabulary | None) -> ModelFacts:
@@ -168,36 +111,16 @@ def _facts(model: Model, vocabulary: Vocabulary | None) -> ModelFacts:
     return ModelFacts(states=len(model.start), endless_state=name)
 
 
-def _convert(space: object, role: str) -> Space:
-    match space:
-        case DocumentSpace():
-            return space.document
-        case gymnasium.spaces.Box():
-            return Box(shape=space.shape, dtype=str(space.dtype), low=_bound(space.low), high=_bound(space.high))
-        case gymnasium.spaces.Discrete():
-            return Discrete(n=int(space.n), start=int(space.start))
-        case gymnasium.spaces.MultiDiscrete():
-            nvec, start = space.nvec.ravel().tolist(), space.start.ravel().tolist()
-            return MultiDiscrete(shape=space.shape, dtype=str(space.dtype), nvec=nvec, start=start)
-        case gymnasium.spaces.MultiBinary():
-            return MultiBinary(shape=space.shape)
-        case gymnasium.spaces.Dict() if space.spaces and all(isinstance(key, str) for key in space.spaces):
-            return Dict(spaces={key: _convert(part, role) for key, part in space.spaces.items()})
-        case gymnasium.spaces.Tuple() if space.spaces:
-            return Tuple(spaces=[_convert(part, role) for part in space.spaces])
-    raise EnvironmentFaultError(
-        f"The environment's {role} space holds {brief(space)}. Supported are Box, Discrete, MultiDiscrete, "
-        "MultiBinary, and a non-empty Tuple or Dict (with string keys) of them."
-    )
+def _example_request(env: registry.Env, spaces: Spaces, inputs: list[Array]) -> dict[str, JsonValue]:
+    if vocabulary := vocabulary_of(env):
+        return {"observation": vocabulary.states[inputs[0][0]]}
+    if isinstance(env.unwrapped, ResolutionEnv):
+        return {"observation": dict(env.unwrapped.example)}
+    example = {"observation": _as_json(spaces.observation, iter(inputs))}
+    return example | {"action_mask": inputs[-1][0].astype(int).tolist()} if spaces.masked else example
 
 
-def _bound(bound: Array) -> Any:
-    no_bound = _NO_BOUND if bound.dtype.kind == "f" else _NO_INTEGER_BOUND
-    numbers = np.where(np.abs(bound.astype(float)) < no_bound, bound, np.array(None))
-    return numbers.flat[0] if bound.size and (bound == bound.flat[0]).all() else numbers.tolist()
-
-
-def _as_json(space: Space, leaves: Any) -> JsonValue:
+def _as_json(space: Space, leaves: Iterator[Array]) -> JsonValue:
     match space:
         case Dict():
             return {key: _as_json(space.spaces[key], leaves) for key in sorted(space.spaces)}
@@ -207,6 +130,14 @@ def _as_json(space: Space, leaves: Any) -> JsonValue:
             return base64.b64encode(next(leaves)[0].tobytes()).decode()
     value: JsonValue = next(leaves).tolist()[0]
     return value
+
+
+def _legal_steps(copies: Copies, spaces: Spaces) -> Iterator[Callable[[], object]]:
+    while True:
+        if not copies.is_running(0):
+            copies.reset(0)
+        yield functools.partial(copies.step, 0, copies.split(_legal_action(spaces, copies.inputs[-1][0]))[0])
+        copies.check()
 
 
 def _legal_action(spaces: Spaces, mask: Array) -> Array:

@@ -17,18 +17,19 @@ _OUTCOMES = ("next_state", "probability", "reward", "terminal")
 
 
 def model_of(env: Env) -> Model | None:
-    inner = env.unwrapped
+    inner: Any = env.unwrapped
     if isinstance(inner, MDPEnv):
         return inner.mdp.model
-    table, spaces = getattr(inner, "P", None), (env.observation_space, env.action_space)
-    if table is None or not all(isinstance(space, gymnasium.spaces.Discrete) and not space.start for space in spaces):
+    spaces: list[Any] = [getattr(env, name, None) for name in ("observation_space", "action_space")]
+    if not all(isinstance(space, gymnasium.spaces.Discrete) and not space.start for space in spaces):
         return None
     states, actions = (gymnasium.spaces.flatdim(space) for space in spaces)
     try:
+        table = inner.P
         rows = [(s, a, *outcome) for s in range(states) for a in range(actions) for outcome in table[s][a]]
         state, action, probability, next_state, reward, terminal = np.array(rows, float).T
-    except (TypeError, ValueError, LookupError):
-        return None  # Some other thing that happens to be called P.
+    except (AttributeError, TypeError, ValueError, LookupError):
+        return None  # It has no P, or some other thing of that name.
     model = Model.from_rows(
         start=np.full(states, 1 / states),  # Unknown, and unused: the environment itself starts the episodes.
         actions=actions,
@@ -39,29 +40,23 @@ def model_of(env: Env) -> Model | None:
         reward=reward,
         terminal=terminal.astype(bool),
     )
-    is_sound = np.allclose(model.per_pair(model.probability), 1) and np.isfinite(reward).all()
-    return (
-        model if is_sound and model.legal.can_act.all() and 0 <= next_state.min() <= next_state.max() < states else None
-    )
+    sums_to_one = np.allclose(model.per_pair(model.probability), 1)
+    stays_within = 0 <= next_state.min() <= next_state.max() < states
+    return model if sums_to_one and stays_within and np.isfinite(reward).all() and model.legal.can_act.all() else None
 
 
-def true_model(make: Callable[[], Env]) -> Model | None:
-    """The model, if it is the whole truth. Planning in one that is not would give a wrong answer with confidence."""
-    with opened(make) as twin:  # One at a time, for a simulator that allows no more.
-        other = None if isinstance(twin.unwrapped, MDPEnv) else model_of(twin)
+def is_true_model(model: Model, make: Callable[[], Env]) -> bool:
+    """Whether a new copy has this model too, and obeys it. A plan in a false one would be confidently wrong."""
     with opened(make) as env:
         inner: Any = env.unwrapped
-        model = model_of(env)
-        if model is None or isinstance(inner, MDPEnv):
-            return model
+        other = model_of(env)
         if not (other and all(np.array_equal(getattr(model, part), getattr(other, part)) for part in _OUTCOMES)):
             raise InvalidInputError(
                 "env: each copy of this environment draws its own model, such as a random map, so no one policy "
                 "fits them. Fix the model in env_params; for FrozenLake, give desc or map_name."
             )
         # Taxi's P leaves this option out, and a trial would rarely carry a passenger far enough to see it.
-        is_fickle = getattr(inner, "fickle_passenger", False)
-        return model if not is_fickle and _behaves_as_modelled(env, inner.P) else None
+        return not getattr(inner, "fickle_passenger", False) and _behaves_as_modelled(env, inner.P)
 
 
 def _behaves_as_modelled(env: Env, table: Any) -> bool:

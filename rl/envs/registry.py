@@ -5,7 +5,7 @@ import importlib.util
 import inspect
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +75,12 @@ def make(spec: EnvSpec, params: dict[str, Any], max_episode_steps: int | None = 
         raise EnvironmentFaultError(f"The environment could not be made ({cause(error)}).") from error
 
 
+def parameters_of(spec: EnvSpec) -> Mapping[str, inspect.Parameter]:
+    """Its constructor's."""
+    creator = load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
+    return inspect.signature(creator).parameters if creator else {}
+
+
 def _check_params(spec: EnvSpec, params: dict[str, Any]) -> None:
     """Catch the mistakes that constructors let through: "false" is true, and "9.8" fails only much later."""
     for name in params:
@@ -84,8 +90,7 @@ def _check_params(spec: EnvSpec, params: dict[str, Any]) -> None:
             raise InvalidInputError(f"env_params: {brief(name)} is a path, which a stock environment may not be given.")
     if not params or spec.entry_point is None:
         return
-    creator = load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
-    known = inspect.signature(creator).parameters
+    known = parameters_of(spec)
     takes_anything = any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values())
     for name, value in params.items():
         if name not in known:

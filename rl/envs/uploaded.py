@@ -43,12 +43,8 @@ def spec_of(env_id: str, files: Files) -> EnvSpec:
 
 def _run(source: str) -> types.ModuleType:
     module = sys.modules[_MODULE] = types.ModuleType(_MODULE)
-    linecache.cache[UPLOADED_FILE] = (
-        len(source),
-        None,
-        source.splitlines(keepends=True),
-        UPLOADED_FILE,
-    )  # For tracebacks.
+    # For tracebacks.
+    linecache.cache[UPLOADED_FILE] = len(source), None, source.splitlines(keepends=True), UPLOADED_FILE
     try:
         exec(compile(source.removeprefix("\ufeff"), UPLOADED_FILE, "exec"), vars(module))  # noqa: S102 (the operator allows it)
     except (Exception, SystemExit) as error:
