@@ -8,7 +8,6 @@ A clause that the network overrates is chosen, goes unused, and so corrects it.
 """
 
 import json
-import math
 from collections import deque
 from collections.abc import Callable, Sequence
 
@@ -76,7 +75,7 @@ class Proving(ExpertIteration):
             lambda features: self.consult(features)[0],
             max_steps=steps,
             max_bytes=memory_for(steps),
-            tick=deadline(math.inf, pulse=self.pulse),
+            tick=deadline(pulse=self.pulse),
         )
         self.steps += result.steps
         self._attempts.append((float(result.is_decided), result.steps))

@@ -35,6 +35,7 @@ from rl.logic.syntax import (
 )
 
 _MOST_PRODUCT = 16
+_SIGNS = (True, False)
 
 
 class Problem(NamedTuple):
@@ -161,7 +162,7 @@ class _Clausifier:
         clauses = self._clauses(self._normalise(formula, True), {})
         while self._undefined:
             name, meaning = self._undefined.pop()
-            for positive in (True, False):
+            for positive in _SIGNS:
                 implication = _join(False, [_leaf(not positive, name), self._normalise(meaning, positive)])
                 clauses += self._clauses(_quantify(True, implication.free, implication), {})
         clauses += self._definitions
@@ -257,9 +258,6 @@ class _Clausifier:
         if formula.conjunctive:
             return list(itertools.chain(*factors))
         return [tuple(itertools.chain(*choice)) for choice in itertools.product(*factors)]
-
-
-_SIGNS = (True, False)
 
 
 def _depends_on(formula: _Normal, values: dict[str, Term]) -> list[str]:

@@ -1,8 +1,11 @@
 """Equality, as axioms."""
 
 import itertools
+import math
 from collections.abc import Collection, Iterator, Sequence
 
+from rl.catalog.limits import MAX_CLAUSAL_SIZE
+from rl.errors import InvalidInputError
 from rl.logic.syntax import EQUALS, Clause, Literal, Symbol, Term
 
 
@@ -32,7 +35,13 @@ def equality_axioms(clauses: Sequence[Clause], symbols: Collection[Symbol]) -> I
             if symbol in functions:
                 yield "congruence", (_differ(x, y), _equal(before, after))
     # In TPTP, integers and "quoted objects" stand for themselves.
-    for one, other in itertools.combinations([each for each in symbols if each.name[0] in '"-0123456789'], 2):
+    distinct = [symbol for symbol in symbols if symbol.name[0] in '"-0123456789']
+    if 3 * math.comb(len(distinct), 2) > MAX_CLAUSAL_SIZE:  # Each such law has three symbols.
+        raise InvalidInputError(
+            f'it has equations and {len(distinct):,} integers or "objects". Saying that each pair differs would take '
+            f"more than {MAX_CLAUSAL_SIZE:,} symbols, which is the limit."
+        )
+    for one, other in itertools.combinations(distinct, 2):
         yield "distinctness", (_differ((one,), (other,)),)
 
 

@@ -1,8 +1,9 @@
 """Reads TPTP's `cnf` and `fof` languages."""
 
 import io
+import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -126,23 +127,31 @@ def parser() -> "Lark":
 
 def _parse(text: str, tick: Tick) -> list[Statement | _Include]:
     text = io.StringIO(text, newline=None).read()
-    parsing: Any = parser().parse_interactive(text)
-    from lark import UnexpectedInput  # noqa: PLC0415 (as in `parser`)
+    entries: list[Statement | _Include] = []
+    for tree, following in itertools.pairwise(itertools.chain(_trees(text, tick), [None])):
+        assert tree is not None
+        written = text[tree.children[0].start_pos : following and following.children[0].start_pos]
+        entries.append(_include(*tree.children) if tree.data == "include" else _statement(tree, written, tick))
+    return entries
 
-    token = None
+
+def _trees(text: str, tick: Tick) -> Iterator[Node]:
+    """One for each statement, as it is finished. Together they would take hundreds of times the text's memory."""
+    parsing: Any = parser().parse_interactive(text)
+    from lark import Tree, UnexpectedInput  # noqa: PLC0415 (as in `parser`)
+
+    token, stack = None, parsing.parser_state.value_stack
     try:
         for token in parsing.iter_parse():
             tick()
-            if len(parsing.parser_state.state_stack) > _MOST_STACK:
+            if len(stack) >= _MOST_STACK:
                 raise _error(token, _TOO_DEEP)
-        tree: Node = parsing.feed_eof(token)
+            if token.type == "DOT" and isinstance(finished := stack[0], Tree):  # The statements before this one.
+                yield from finished.children
+                finished.children.clear()
+        yield from parsing.feed_eof(token).children
     except UnexpectedInput as error:
         raise _error(error, _explain(error, text, parsing.accepts())) from None
-    starts = [*(node.children[0].start_pos for node in tree.children), len(text)]
-    return [
-        _include(*node.children) if node.data == "include" else _statement(node, text[start:end], tick)
-        for node, start, end in zip(tree.children, starts, starts[1:], strict=False)
-    ]
 
 
 def _explain(error: "UnexpectedInput", text: str, accepted: set[str]) -> str:

@@ -1,4 +1,5 @@
 import re
+import tracemalloc
 
 import pytest
 
@@ -117,6 +118,28 @@ def test_nesting_works_up_to_its_limit_and_is_refused_beyond(shape):
     for depth in (MAX_FORMULA_NESTING + 1, 100_000):
         with pytest.raises(InvalidInputError, match=f"nested more than {MAX_FORMULA_NESTING} deep"):
             solve(conjecture(NESTINGS[shape](depth)))
+
+
+def test_each_statement_keeps_its_own_text():
+    parts = ["fof(a, axiom, p). % One.\n", "cnf(b, axiom, q, x.y).", "fof(c, axiom, r).\n"]
+    assert [each.text for each in Reader().read("% Title\n" + "".join(parts))] == parts
+
+
+def test_reading_holds_little_more_than_the_statements():
+    Reader().read(LECTURE)  # Builds the parser.
+    tracemalloc.start()
+    statements = Reader().read(LECTURE * 50)
+    kept, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert len(statements) == 250
+    assert peak < 2 * kept
+
+
+def test_too_many_integers_to_tell_apart_are_refused_by_name_only_beside_an_equation():
+    facts = "".join(f"cnf(a, axiom, p({number}))." for number in range(1200))
+    assert solve(facts).status == "Satisfiable"
+    with pytest.raises(InvalidInputError, match="equations and 1,200 integers"):
+        solve(facts + "cnf(b, axiom, a = b).")
 
 
 def test_huge_input_is_refused():
