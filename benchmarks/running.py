@@ -40,11 +40,12 @@ def running(command: Sequence[str], ready_path: str, **environment: str) -> Iter
 
 
 @contextmanager
-def running_service(*options: str) -> Iterator[httpx.Client]:
-    """`rlyard up`, with no data and nothing compiled."""
+def running_service(*options: str, cold: bool = False) -> Iterator[httpx.Client]:
+    """`rlyard up`, with no data. Unless it is `cold`, it keeps compiled steps where any service would."""
     with tempfile.TemporaryDirectory() as folder:
         command = [RLYARD, "up", "--port", "{port}", "--data-dir", folder, *options]
-        with running(command, "/readyz", RLYARD_CACHE_DIR=f"{folder}/cache") as client:
+        caches = {name: f"{folder}/{name}" for name in ("RLYARD_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR") if cold}
+        with running(command, "/readyz", **caches) as client:
             yield client
 
 

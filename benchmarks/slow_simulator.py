@@ -27,7 +27,7 @@ gymnasium.register("WaitingPendulum-v0", lambda: Waiting(PendulumEnv()), max_epi
 def main() -> None:
     from running import running_service
 
-    with running_service("--env-module", __file__) as client:
+    with running_service("--env-module", __file__, cold=True) as client:
         for env in ("WaitingCartPole-v0", "WaitingPendulum-v0"):
             job = client.post("/v1/jobs", json={"env": env, "steps": 15_000}, params={"wait": 3600}).json()
             rate = job["progress"]["steps_per_second"]

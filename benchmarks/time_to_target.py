@@ -1,52 +1,117 @@
-"""Times rlyard beside Stable-Baselines3 or SBX, from nothing to a policy that reaches each task's target.
+"""Times rlyard beside Stable-Baselines3 and SBX, from nothing to a policy that reaches each task's target.
 
     python benchmarks/time_to_target.py --peer-python /path/to/peer/venv/bin/python
 
-Both get one core, in turns, so run it on a quiet machine. docs/speed.md has the method and the figures.
+All get one core, in turns. docs/speed.md has the method and the figures.
 """
 
 import argparse
 import json
 import math
 import os
-import statistics
 import subprocess
+import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
+from statistics import geometric_mean, median
 
 import httpx
-from running import paused, running_service, started
+import matplotlib.pyplot as plt
+from running import running_service
 
-# Each task's target, and its seeds. None of these seeds was used to choose the defaults.
-TASKS = {
-    "CartPole-v1": (475, range(100, 109)),
-    "Acrobot-v1": (-100, range(100, 109)),
-    "Pendulum-v1": (-200, range(100, 105)),
-    "LunarLander-v3": (200, range(100, 103)),
-    "HalfCheetah-v5": (4000, range(100, 103)),
-}
-PEER_SCRIPT = Path(__file__).parent / "peers" / "sb3_time_to_target.py"
+PEER_SCRIPT = Path(__file__).parent / "peers" / "time_to_target.py"
+LIBRARIES = {"Stable-Baselines3": "stable_baselines3", "SBX": "sbx"}
+Times = dict[str, list[float]]
 
 
-def time_rlyard(client: httpx.Client, **spec: object) -> float:
+@dataclass(frozen=True)
+class Task:
+    env: str
+    target: float
+    seeds: range
+    """None was used to choose the defaults."""
+    peers: tuple[str, ...] = tuple(LIBRARIES)
+
+
+TASKS = [
+    Task("CartPole-v1", 475, range(100, 109)),
+    Task("Acrobot-v1", -100, range(100, 109)),
+    Task("Pendulum-v1", -200, range(100, 105)),
+    Task("LunarLander-v3", 200, range(100, 103)),
+    Task("HalfCheetah-v5", 4000, range(100, 103), ("SBX",)),  # Pendulum shows it to be the faster SAC.
+]
+
+
+class Peers:
+    """They take minutes on the longer tasks, so their results are kept for later runs on this machine."""
+
+    def __init__(self, python: str, results: Path) -> None:
+        self._python, self._results = python, results
+        results.mkdir(parents=True, exist_ok=True)
+
+    def seconds(self, peer: str, task: Task, seed: int) -> float:
+        kept = self._results / f"{LIBRARIES[peer]}-{task.env}-{seed}.json"
+        if not kept.exists():
+            kept.write_text(json.dumps(self._run(peer, task.env, task.target, seed, self._results / "jax")))
+        result = json.loads(kept.read_text())
+        return result["seconds"] if result["reached"] else math.inf
+
+    def compile_seconds(self, task: Task) -> float:
+        """What an empty cache adds to the shortest run of SBX. This also fills the cache that it keeps."""
+        kept = self._results / f"sbx-{task.env}-compile.json"
+        if not kept.exists():
+            with tempfile.TemporaryDirectory() as empty:
+                caches = Path(empty), Path(empty), self._results / "jax"
+                cold, warm, _ = (self._run("SBX", task.env, -math.inf, 0, cache)["seconds"] for cache in caches)
+            kept.write_text(json.dumps(cold - warm))
+        return json.loads(kept.read_text())
+
+    def _run(self, peer: str, env: str, target: float, seed: int, cache: Path) -> dict:
+        settings = {
+            "OMP_NUM_THREADS": "1",
+            "JAX_COMPILATION_CACHE_DIR": str(cache),
+            "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+            "JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES": "-1",
+        }
+        command = [self._python, PEER_SCRIPT.resolve(), LIBRARIES[peer], env, str(target), str(seed)]
+        return json.loads(subprocess.check_output(command, env=os.environ | settings, cwd=self._results))
+
+
+def time_job(client: httpx.Client, task: Task, seed: int) -> float:
     """Everything from the request to the answer that says `succeeded`. A miss is infinite."""
-    start = time.perf_counter()
+    spec, start = {"env": task.env, "seed": seed, "target_return": task.target}, time.perf_counter()
     job = client.post("/v1/jobs", json=spec, params={"wait": 3600}).raise_for_status().json()
     return time.perf_counter() - start if job["reached_target"] else math.inf
 
 
-def time_peer(python: str, env: str, target: int, seed: int, results: Path) -> float:
-    """The peer takes minutes on the longer tasks, so its results are kept for later runs on this machine."""
-    kept = results / f"{env}-{seed}.json"
-    if not kept.exists():
-        command = [python, PEER_SCRIPT, env, str(target), str(seed)]
-        kept.write_bytes(subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"}))
-    result = json.loads(kept.read_text())
-    return result["seconds"] if result["reached"] else math.inf
+def time_rlyard(task: Task) -> Times:
+    cold = []
+    for seed in task.seeds[: len(task.seeds) // 2 + 1 if len(task.seeds) > 3 else 1]:
+        with running_service(cold=True) as client:
+            cold.append(time_job(client, task, seed))
+    with running_service() as client:
+        client.post("/v1/jobs?wait=3600", json={"env": task.env, "steps": 1, "engine": "native"}).raise_for_status()
+        return {"rlyard": [time_job(client, task, seed) for seed in task.seeds], "rlyard, first job": cold}
 
 
-def summary(seconds: list[float]) -> str:
-    return f"{statistics.median(seconds):.2f} ({min(seconds):.2f} to {max(seconds):.2f})"
+def summary(seconds: list[float] | None) -> str:
+    return f"{median(seconds):.3g} ({min(seconds):.3g} to {max(seconds):.3g})" if seconds else "not run"
+
+
+def plot(results: dict[str, Times], path: Path) -> None:
+    figure, panel = plt.subplots(figsize=(9, 4), layout="constrained")
+    for place, name in enumerate(["rlyard", "rlyard, first job", *LIBRARIES]):
+        rows = {row + (place - 1.5) / 6: times[name] for row, times in enumerate(results.values()) if name in times}
+        for row, seconds in rows.items():
+            panel.plot(seconds, [row] * len(seconds), ".", color=f"C{place}", alpha=0.5)
+        panel.plot(list(map(median, rows.values())), list(rows), "D", color=f"C{place}", label=name)
+    panel.set(xscale="log", xlabel="Seconds to the target: each seed, and the median", ylim=(len(results) - 0.5, -0.5))
+    panel.set_yticks(range(len(results)), list(results))
+    panel.xaxis.set_major_formatter("{x:g}")
+    panel.grid(axis="x", alpha=0.3)
+    panel.legend()
+    figure.savefig(path, dpi=90)
 
 
 def main() -> None:
@@ -55,26 +120,26 @@ def main() -> None:
         "--peer-python", required=True, help="has stable-baselines3, sbx-rl, Box2D, pygame-ce and mujoco"
     )
     parser.add_argument("--peer-results", type=Path, default=Path("~/.cache/rlyard-peers").expanduser())
-    parser.add_argument("--task", action="append", choices=TASKS, help="all by default")
+    parser.add_argument("--task", action="append", choices=[task.env for task in TASKS], help="all by default")
+    parser.add_argument("--plot", type=Path, default=Path("docs/plots/time-to-target.png"))
     options = parser.parse_args()
-    options.peer_results.mkdir(parents=True, exist_ok=True)
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    peers, results, ratios = Peers(options.peer_python, options.peer_results), {}, []
 
-    print("| Task | Target | Seeds | Peer, s | rlyard, s | Ratio | rlyard's first job, s |")
-    print("|---|---|---|---|---|---|---|")
-    for env in options.task or TASKS:
-        target, seeds = TASKS[env]
-        ours, theirs = [], []
-        with running_service() as client:
-            cold = time_rlyard(client, env=env, target_return=target, seed=seeds[0])
-            time_rlyard(client, env=env, steps=1, engine="native")  # Returns once the steps are compiled.
-            for seed in seeds:
-                with paused(started()):
-                    theirs.append(time_peer(options.peer_python, env, target, seed, options.peer_results))
-                ours.append(time_rlyard(client, env=env, target_return=target, seed=seed))
-        ratio = statistics.median(theirs) / statistics.median(ours)
-        cells = env, target, len(seeds), summary(theirs), summary(ours), f"{ratio:.1f}", f"{cold:.1f}"
+    print("| Task | Seeds | Stable-Baselines3 | SBX | rlyard | Ratio | Faster peer, cold | rlyard, first job |")
+    print("|---|---|---|---|---|---|---|---|")
+    for task in (task for task in TASKS if task.env in (options.task or [task.env])):
+        compiles = {"SBX": peers.compile_seconds(task)}
+        times = {peer: [peers.seconds(peer, task, seed) for seed in task.seeds] for peer in task.peers}
+        warm = min(map(median, times.values()))
+        cold = min(median(seconds) + compiles.get(peer, 0) for peer, seconds in times.items())
+        results[task.env] = times = times | time_rlyard(task)
+        ratios.append(warm / median(times["rlyard"]))
+        cells = [f"{task.env}, {task.target}", len(task.seeds), *map(summary, map(times.get, [*LIBRARIES, "rlyard"]))]
+        cells += [f"{ratios[-1]:.1f}", f"{cold:.3g}", summary(times["rlyard, first job"])]
         print("|", " | ".join(map(str, cells)), "|", flush=True)
+    print(f"\nThe geometric mean of the ratios is {geometric_mean(ratios):.1f}.")
+    plot(results, options.plot)
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def main() -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
     print("| Task | Kind | Target | Algorithm | Each seed's seconds (and held-out score) |\n|---|---|---|---|---|")
-    with running_service("--env-module", str(Path(__file__).with_name("unseen_envs.py"))) as client:
+    with running_service("--env-module", str(Path(__file__).with_name("unseen_envs.py")), cold=True) as client:
         for env in options.task or TASKS:
             (kind, target), runs = TASKS[env], []
             for seed in range(100, 100 + options.seeds):

@@ -4,6 +4,7 @@ Native steps are only ever faster, never needed: whatever goes wrong with them, 
 """
 
 import logging
+import time
 from collections.abc import Callable
 from typing import Literal
 
@@ -18,6 +19,9 @@ from rl.toolchain import NO_COMPILER, has_compiler
 
 logger = logging.getLogger(__name__)
 
+# A compile would take a share of the core from a job that is over before it could gain anything.
+_HEAD_START_SECONDS = 4
+
 
 class NativeSteps:
     """All of one agent's steps, which switch together."""
@@ -28,6 +32,8 @@ class NativeSteps:
         self._folder = cache.folder_for(agent.architecture)
         self._can_compile = bool(self._steps) and agent.device.type == "cpu"
         self._is_expected = False
+        self._compile_later: Callable[[], None] | None = None
+        self._compile_at = time.monotonic() + _HEAD_START_SECONDS
 
     def are_compiled(self) -> bool:
         return all(step.is_compiled(self._folder) for step in self._steps)
@@ -54,9 +60,17 @@ class NativeSteps:
             self.compile()
         else:
             logger.info("Training eagerly while the steps of this architecture compile.")
-            compile_later()
+            self._compile_later = compile_later
+
+    def order_compile(self) -> None:
+        """Unless that is done, or not needed."""
+        if self._compile_later:
+            self._compile_later()
+            self._compile_later = None
 
     def switch_if_ready(self) -> None:
+        if time.monotonic() >= self._compile_at:
+            self.order_compile()
         if not (self._is_expected and self.are_compiled()):
             return
         self._is_expected = False

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rl.catalog.plan import Plan
 from rl.envs.concurrent import ConcurrentCopies
 from rl.envs.copies import Copies
 from rl.runtime.effort import Effort
@@ -29,6 +30,7 @@ def play(policy: Policy, copies: Copies, seeds: Sequence[int]) -> list[float]:
             copies.each(copies.reset, [(index, seed) for index, (_, seed) in starting.items()])
         copies.check()
         busy = sorted(playing)
+        copies.steps_scored += len(busy)
         inputs = [batch[:width] if len(busy) == width else batch[busy] for batch in copies.inputs]
         actions = copies.split(policy.act(inputs, random, effort=effort)["action"])
         for index, (reward, _, ended) in zip(
@@ -38,6 +40,15 @@ def play(policy: Policy, copies: Copies, seeds: Sequence[int]) -> list[float]:
             if ended:
                 del playing[index]
     return returns
+
+
+def next_check(plan: Plan, steps: int, cost: int) -> int:
+    """The step at which to check again, after a check at `steps` that played `cost` steps.
+
+    Backing off gives learning four steps for each that was played, unless a target could then be overshot by much.
+    """
+    pause = min(4 * cost, steps if plan.target_return is None else steps // 4) if plan.eval_backoff else 0
+    return max(steps // plan.eval_every + 1, (steps + pause) // plan.eval_every) * plan.eval_every
 
 
 @dataclass(frozen=True)
@@ -66,8 +77,9 @@ class Judge:
         """Score a policy, and make it the best if it beats the best so far or is confirmed at the target.
 
         Scoring can cost more than learning does, so a policy plays a fifth of its episodes first, and
-        the rest only if those are promising. On the way to a target, one that misses it is just a stopgap.
-        The job's last policy plays all, and wins a tie. One that `is_best` wins whatever it scores.
+        the rest only if those are promising. On the way to a target, one that misses it is just a stopgap,
+        and so is one that leaps past a stopgap. The job's last policy plays all, and wins a tie. One that `is_best`
+        wins whatever it scores.
         """
         to_beat = self.best.score.mean_return if self.best and not is_best else -math.inf
 
@@ -78,7 +90,8 @@ class Judge:
             return statistics.fmean(returns) >= self._target
 
         returns = self._play(policy, self._first_episodes)
-        if is_last or meets_target(returns) or (is_better(returns) and self._target == math.inf):
+        is_contender = self._target == math.inf and is_better(returns) and (is_best or not self._is_leap(returns))
+        if is_last or meets_target(returns) or is_contender:
             returns += self._play(policy, self._episodes - len(returns))
         if policy.can_sample:
             policy, returns = self._choose_mode(policy, returns, training_returns)
@@ -88,8 +101,8 @@ class Judge:
             returns += confirmation
         score = Score.of(returns)
         # A stopgap's few episodes may have been lucky, so the job's last policy gets a fair match against it.
-        if is_last and not (is_best or self.reached_target) and self.best and self.best.score.episodes < self._episodes:
-            to_beat = statistics.fmean(self._play(self.best.policy, self._episodes))
+        if is_last and not (is_better(returns) or self.reached_target) and (stopgap := self._stopgap()):
+            to_beat = statistics.fmean(self._play(stopgap.policy, self._episodes))
         if self.reached_target or is_better(returns):
             self.best = Scored(policy, score)
         return score
@@ -98,28 +111,34 @@ class Judge:
         assert self.best is not None
         return Score.of(self._play(self.best.policy, self._episodes), held_out=True)
 
+    def _stopgap(self) -> Scored | None:
+        return self.best if self.best and self.best.score.episodes < self._episodes else None
+
+    def _is_leap(self, returns: list[float]) -> bool:
+        stopgap = self._stopgap()
+        return _clearly_beats(Score.of(returns), stopgap.score) if stopgap else self.best is None
+
     def _choose_mode(
         self, policy: Policy, greedy: list[float], training_returns: Sequence[float]
     ) -> tuple[Policy, list[float]]:
         """The greedy policy with its returns, unless sampling clearly scores better."""
         samples_now = self.best is not None and not self.best.policy.manifest.deterministic
         # Training samples its actions, so its returns tell for free whether sampling is worth a try.
-        if not (samples_now or _clearly_beats(training_returns, greedy)):
+        if not (samples_now or (training_returns and _clearly_beats(Score.of(training_returns), Score.of(greedy)))):
             return policy, greedy
         # Twice the episodes, because a greedy policy that is trapped only from some starts can have a lucky run.
         greedy = greedy + self._play(policy, 2 * self._episodes - len(greedy))
         sampling = type(policy)(policy.manifest.model_copy(update={"deterministic": False}), policy.files)
         sampled = self._play(sampling, self._episodes)
-        return (sampling, sampled) if _clearly_beats(sampled, greedy) else (policy, greedy)
+        return (sampling, sampled) if _clearly_beats(Score.of(sampled), Score.of(greedy)) else (policy, greedy)
 
     def _play(self, policy: Policy, episodes: int) -> list[float]:
         return play(policy, self._copies, self._random.integers(2**31, size=episodes).tolist())
 
 
-def _clearly_beats(returns: Sequence[float], others: Sequence[float]) -> bool:
+def _clearly_beats(first: Score, second: Score) -> bool:
     """Whether one mean is higher by over three standard errors of the difference."""
-    if min(len(returns), len(others)) < 2:
+    if min(first.episodes, second.episodes) < 2:
         return False
-    first, second = Score.of(returns), Score.of(others)
     error = math.hypot(first.standard_error or 0, second.standard_error or 0)
     return first.mean_return - second.mean_return > 3 * error

@@ -21,7 +21,7 @@ from rl.engine import NativeSteps
 from rl.envs.concurrent import copies_of
 from rl.envs.copies import Copies, Pulse, seed_globals
 from rl.errors import DivergedError, InvalidInputError
-from rl.evaluation import Judge, Scored
+from rl.evaluation import Judge, Scored, next_check
 from rl.events import Checkpoint, Event, Finished, NewBest, Progress, Resume
 from rl.runtime.policy import load_policy
 from rl.task import Task
@@ -80,10 +80,12 @@ class _Run:
         if plan.device == "cuda" and not torch.cuda.is_available():
             raise InvalidInputError("device: cuda was asked for, but this worker's torch finds no GPU.")
         agent.pulse = self._pulse_in_time if plan.max_seconds else host.pulse
-        scoring = copies(plan.borrowed_copies or scoring_width(plan.eval_episodes, plan.max_env_copies))
+        width = plan.borrowed_copies or scoring_width(plan.eval_episodes, plan.max_env_copies)
+        self._scoring = scoring = copies(width)
         agent.connect(task, lambda count: scoring if plan.borrowed_copies else copies(count), torch.device(plan.device))
         self._engines: set[Engine] = set(notes.get("engines", []))
         self._checked_at: int = notes.get("checked_at", 0)
+        self._check_due_at: int = notes.get("check_due_at", plan.eval_every)
         best = Scored(load_policy(resume.best.files), resume.best.score) if resume.best else None
         # Its own stream, so that how often a policy is scored does not change what is learned.
         episode_seeds = np.random.default_rng([plan.seed, self.steps, 1])
@@ -116,8 +118,7 @@ class _Run:
                 self._engines.add(native.engine)
                 self._iterate()
             is_last = self._is_spent()
-            is_due = self.steps // plan.eval_every > self._checked_at // plan.eval_every
-            if is_due or (is_last and self.steps > self._checked_at):
+            if self.steps >= self._check_due_at or (is_last and self.steps > self._checked_at):
                 yield from self._check(is_last)
                 reported = self.seconds
             if is_last:
@@ -129,14 +130,17 @@ class _Run:
                 yield from self.save()
                 saved = self.seconds
         yield from self.save()
-        yield Finished(judge.reached_target, judge.held_out_score())
+        result = Finished(judge.reached_target, judge.held_out_score())
+        native.order_compile()  # For the next job of this shape.
+        yield result
 
     def save(self) -> Iterator[Event]:
         if self.steps:
             yield self._progress()
             self._host.saving()
             confirmed = self._plan.target_return if self._judge.reached_target else None
-            notes = {"engines": sorted(self._engines), "checked_at": self._checked_at, "confirmed": confirmed}
+            checks = {"checked_at": self._checked_at, "check_due_at": self._check_due_at}
+            notes = {"engines": sorted(self._engines), "confirmed": confirmed, **checks}
             yield Checkpoint(self.steps, checkpoint.save(self._agent, notes))
 
     def _iterate(self) -> None:
@@ -160,11 +164,13 @@ class _Run:
             raise DivergedError
 
     def _check(self, is_last: bool) -> Iterator[Event]:
-        agent, judge, best_before = self._agent, self._judge, self._judge.best
+        agent, judge = self._agent, self._judge
+        best_before, scored_before = judge.best, self._scoring.steps_scored
         self._host.compiling()  # The first snapshot of an architecture exports its graph.
         training_returns = [episode_return for episode_return, _ in agent.recent_episodes]
         score = judge.consider(agent.snapshot(), training_returns, is_last=is_last, is_best=agent.only_improves)
         self._checked_at = self.steps
+        self._check_due_at = next_check(self._plan, self.steps, self._scoring.steps_scored - scored_before)
         logger.info("%d steps: return %.6g over %d episodes.", self.steps, score.mean_return, score.episodes)
         if judge.best and judge.best is not best_before:
             yield NewBest(self.steps, judge.best.policy.files | self._task.vocabulary, judge.best.score)

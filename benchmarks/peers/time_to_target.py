@@ -10,7 +10,6 @@ import sys
 import time
 from types import ModuleType
 
-import numpy as np
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
@@ -18,7 +17,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecNormalize
 
-EPISODES = 20
+EPISODES, GLANCE = 20, 4
 
 
 def tuned(library: ModuleType, env: str, seed: int) -> tuple[BaseAlgorithm, int, int]:
@@ -64,7 +63,7 @@ class StopAtTarget(BaseCallback):
 
     def __init__(self, env: str, target: float, seed: int, every: int) -> None:
         super().__init__()
-        self.copies = make_vec_env(env, EPISODES, seed + 10_000)
+        self.copies = make_vec_env(env, GLANCE, seed + 10_000)
         self.target, self.every = target, every
         self.checked_at = 0
         self.seconds = 0.0
@@ -79,8 +78,9 @@ class StopAtTarget(BaseCallback):
         if normaliser := self.model.get_vec_normalize_env():
             copies = VecNormalize(copies, training=False, norm_reward=False)
             copies.obs_rms = normaliser.obs_rms
-        returns, _ = evaluate_policy(self.model, copies, EPISODES, return_episode_rewards=True)
-        self.reached = bool(np.mean(returns) >= self.target)
+        # Checks would otherwise take longer than training, so a policy that is far off gets only a glance.
+        if evaluate_policy(self.model, copies, GLANCE)[0] >= self.target - abs(self.target) / 2:
+            self.reached = bool(evaluate_policy(self.model, copies, EPISODES)[0] >= self.target)
         self.seconds += time.perf_counter() - start
 
     def _on_step(self) -> bool:

@@ -8,6 +8,7 @@ from torch import Tensor
 from rl.agents.base import Outputs
 from rl.agents.continuous import ContinuousLearner
 from rl.catalog.plan import Plan
+from rl.parts.average import Average
 from rl.parts.critic import Critic
 from rl.parts.experience import mean_over
 from rl.parts.native import Noise, Step
@@ -20,6 +21,7 @@ class ActionValueLearner(ContinuousLearner):
         self.q = Critic(
             spaces, params.critic_hidden, of_actions=True, twins=params.twin_critics, pessimism=params.pessimism
         )
+        self.average = Average(self.actor, params.averaging)
         picks, noise = Noise("uniform", params.batch_size), self.action_noise(params.batch_size)
         self.fit_critic = Step(self._fit_critic, picks, noise)
         self.improve_policy = Step(self._improve_policy, picks, *[noise] * stochastic)

@@ -7,8 +7,9 @@
         take a gradient step on (y - Q(s, a))^2
 
 Later aids, each a parameter: a target network (Mnih et al. 2015; ours follows by Polyak averaging),
-double Q-learning (van Hasselt et al. 2016), a dueling head (Wang et al. 2016) and n-step returns.
-The network has layer normalisation, and the optimiser is Adam.
+double Q-learning (van Hasselt et al. 2016), a dueling head (Wang et al. 2016), n-step returns,
+averaged weights for serving, and random actions that are held (after Dabney et al. 2021) while
+all episodes score alike. The network has layer normalisation, and the optimiser is Adam.
 """
 
 import torch
@@ -18,8 +19,10 @@ from rl.agents.base import Outputs
 from rl.agents.learner import Learner
 from rl.catalog.params import DQNParams
 from rl.catalog.plan import Plan
+from rl.parts.average import Average
 from rl.parts.distributions import IMPOSSIBLE, chosen
 from rl.parts.experience import mean_over
+from rl.parts.lingering import Lingering
 from rl.parts.native import Noise, Step
 from rl.parts.networks import follow, network_for, target_of
 from rl.parts.optimiser import Adam
@@ -44,6 +47,7 @@ class QNetwork(nn.Module):
 
 class DQN(Learner):
     params: DQNParams
+    is_lost: Tensor
 
     def __init__(self, params: DQNParams, spaces: Spaces, plan: Plan) -> None:
         super().__init__(params, spaces, plan)
@@ -51,10 +55,14 @@ class DQN(Learner):
         self.q = QNetwork(spaces, params)
         self.target_q = target_of(self.q) if params.target_network else None
         self.optimiser = Adam(self.q)
-        self.act = Step(self._act, Noise("uniform", copies, 1), Noise("uniform", copies, actions))
+        self.average = Average(self.q, params.averaging)
+        self.is_lost = nn.Buffer(torch.tensor(True), persistent=False)
+        self.dice = Lingering(copies, 1 + actions)
+        self.act = Step(self._act, Noise("uniform", copies, 1 + actions), Noise("uniform", copies, 1))
         self.update = Step(self._update, Noise("uniform", params.batch_size))
 
     def iterate(self) -> Outputs:
+        self.is_lost.fill_(len({episode_return for episode_return, _ in self.recent_episodes}) < 2)
         return self.act_and_replay(self.act, self.update) | {"epsilon": self._epsilon()}
 
     def serve(self, inputs: list[Tensor]) -> Outputs:
@@ -63,8 +71,10 @@ class DQN(Learner):
         return {"action": action[:, None], "q_values": q_values, "value": chosen(q_values, action)}
 
     @torch.no_grad()
-    def _act(self, coin: Tensor, random_scores: Tensor) -> Outputs:
+    def _act(self, dice: Tensor, uniform: Tensor) -> Outputs:
         inputs = self.awaiting_actions()
+        dice = self.dice.hold(dice, uniform, self.dice.spread(self.is_lost * self.params.roaming))
+        coin, random_scores = dice[:, :1], dice[:, 1:]
         scores = torch.where(coin < self._epsilon(), random_scores, self.q(self.encoder(inputs)))
         return {"action": self._best(scores, inputs)[:, None]}
 

@@ -1,6 +1,7 @@
 """An agent that learns networks from experience, and the ways in which such agents gather it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from fractions import Fraction
 from typing import Any
 
@@ -12,6 +13,7 @@ from rl.catalog.params import ROWS_PER_ITERATION
 from rl.catalog.plan import Plan
 from rl.envs.copies import Copies
 from rl.export import Exporter
+from rl.parts.average import Average
 from rl.parts.collector import Collector
 from rl.parts.encoder import Encoder, RewardUnit
 from rl.parts.experience import Experience
@@ -28,6 +30,7 @@ class Learner(Agent):
         self.encoder = Encoder(spaces)
         self.reward_unit = RewardUnit(getattr(params, "gamma", 0.0))
         self.experience = Experience(spaces, params.env_copies, params.stored_rows(plan.max_episode_steps))
+        self.average: Average | None = None  # Of the network that is served.
         self._exporter = Exporter(self)
 
     def serve(self, inputs: list[Tensor]) -> Outputs:
@@ -44,7 +47,8 @@ class Learner(Agent):
                 part.to(device)
 
     def snapshot(self) -> Policy:
-        return self._exporter.snapshot()
+        with self.average.applied() if self.average else nullcontext():
+            return self._exporter.snapshot()
 
     @property
     def recent_episodes(self) -> Sequence[tuple[float, int]]:
@@ -85,6 +89,8 @@ class Learner(Agent):
             for _ in range((row + 1) * updates // rows - row * updates // rows):
                 logged = update()
         self._absorb(ROWS_PER_ITERATION)
+        if self.average:
+            self.average.observe()
         return logged
 
     def act_and_replay(self, act: Callable[[], Outputs], update: Callable[[], Outputs], worth: int = 1) -> Outputs:

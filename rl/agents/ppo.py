@@ -49,6 +49,8 @@ class PPO(PolicyAndValueLearner):
     def iterate(self) -> Outputs:
         params, rollout = self.params, self.rollout
         self.roll_out(self.act, params.rollout_steps)
+        if self.reward_unit.is_unknown:
+            return {}  # Standardising would blow the critic's noise up into advantages, and end exploration.
         advantages, returns = self.advantages_and_returns(params.rollout_steps, float(params.gae_lambda))
         rollout.slots.copy_(self.experience.completed(params.rollout_steps).flatten())
         rollout.advantages.copy_(_standardised(advantages.flatten(), self.experience.take("acted", rollout.slots)))

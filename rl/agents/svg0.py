@@ -9,8 +9,7 @@ Later aids, each a parameter: an entropy bonus, twin critics, n-step returns, fe
 and exploration noise that lingers.
 """
 
-import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from rl.agents.action_value import ActionValueLearner
 from rl.agents.base import Outputs
@@ -18,25 +17,24 @@ from rl.catalog.continuous_params import SVG0Params
 from rl.catalog.plan import Plan
 from rl.parts.critic import EntropyBonus
 from rl.parts.experience import mean_over
+from rl.parts.lingering import Lingering
 from rl.runtime.spaces import Spaces
 
 
 class SVG0(ActionValueLearner):
     params: SVG0Params
-    eta: Tensor
 
     def __init__(self, params: SVG0Params, spaces: Spaces, plan: Plan) -> None:
         super().__init__(params, spaces, plan, stochastic=True)
         self._replay = params.replay
         entropy = params.target_entropy * spaces.action.size
         self.bonus = EntropyBonus(params.initial_temperature, entropy, enabled=params.entropy_bonus)
-        self.eta = nn.Buffer(torch.zeros(params.env_copies, spaces.action.size))
+        self.eta = Lingering(params.env_copies, spaces.action.size)
 
     def _sample(self, noise: Tensor) -> Outputs:
-        """Noise that is new at every step largely cancels out. This lingers, and is still standard normal."""
-        kept = self.params.noise_correlation
-        self.eta.copy_(kept * self.eta + (1 - kept**2) ** 0.5 * noise)
-        return super()._sample(self.eta)
+        params = self.params
+        kept = self.eta.spread((self.steps < params.warmup_steps) * params.roaming).clamp(min=params.noise_correlation)
+        return super()._sample(self.eta.blend(noise, kept))
 
     def _next_value(self, state: Tensor, noise: Tensor) -> Tensor:
         pi = self.pi(state)

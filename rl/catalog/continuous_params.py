@@ -6,7 +6,9 @@ from pydantic import Field
 
 from rl.catalog import limits
 from rl.catalog.params import (
+    Averaging,
     BatchSize,
+    Correlation,
     CriticHidden,
     EntropyWeight,
     EnvCopies,
@@ -81,6 +83,7 @@ class ActionValueParams(CriticParams):
     tau: Tau = 0.02
     policy_delay: PolicyDelay = 1
     pessimism: Pessimism = 1.0
+    averaging: Averaging = 0.0
 
     for_large_tasks = {
         "critic_hidden": [128, 128],
@@ -96,12 +99,19 @@ class StochasticParams(ActionValueParams):
     pessimism: Pessimism = 0.5
     initial_temperature: Temperature = 0.01
     target_entropy: TargetEntropy = -1.0
-    noise_correlation: Annotated[float, Field(ge=0, lt=1)] = 0.3
+    noise_correlation: Correlation = 0.3
     """How much of one step's exploration noise lingers into the next."""
+    roaming: Correlation = 0.97
+    """The same during the warm-up, in the last copy. The others lie between the two."""
+
+    # A body with many joints only topples when it roams, and then learns to get by on its back.
+    for_large_tasks = ActionValueParams.for_large_tasks | {"roaming": 0.0}
 
 
 class SACParams(StochasticParams):
     """Parameters of `sac`."""
+
+    averaging: Averaging = 0.0625
 
     replay: ClassVar = True
     twin_critics: ClassVar = True

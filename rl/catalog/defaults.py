@@ -4,6 +4,7 @@ from typing import Any
 
 from rl.catalog import limits
 from rl.catalog.algorithms import Algorithm
+from rl.catalog.continuous_params import StochasticParams
 from rl.catalog.params import LearnerParams, Params, ReplayParams
 from rl.catalog.search_params import ExpertIterationParams, SearchParams
 from rl.catalog.sizes import scoring_width, step_bytes
@@ -14,6 +15,7 @@ from rl.logic.env import is_proving
 _REPLAY_BYTES = 2**29
 _CONCURRENT_COPIES = 16
 _FEWEST_EPISODES = 5
+_SHORTEST_WARMUP, _LONGEST_WARMUP = 500, 8000
 
 
 def default_params(kind: type[Params], spec: Spec, env: Description, episode_steps: int) -> dict[str, Any]:
@@ -30,7 +32,12 @@ def default_params(kind: type[Params], spec: Spec, env: Description, episode_ste
         if env.pace != "quick" and not env.spaces.has_images:
             # Steps are dear, so more is learned from each. Copies that wait together make them cheaper again.
             are_many = are_concurrent and changed["env_copies"] >= _CONCURRENT_COPIES / 2
-            changed["updates_per_step"] = max(usual.updates_per_step, 0.5 if are_many else 1.0)
+            changed |= usual.with_updates(0.5 if are_many else 1.0)
+    if isinstance(usual, StochasticParams) and usual.roaming and env.pace == "quick" and not spec.init_policy:
+        # Learning soon calms the policy, so each copy first roams for two episodes in search of rare rewards.
+        changed["warmup_steps"] = max(usual.warmup_steps, min(2 * usual.env_copies * episode_steps, _LONGEST_WARMUP))
+    if spec.steps and "warmup_steps" in changed:  # A short job must still learn.
+        changed["warmup_steps"] = min(changed["warmup_steps"], max(spec.steps // 5, _SHORTEST_WARMUP))
     if spec.init_policy:  # It has been through these schedules.
         changed |= dict.fromkeys({"exploration_steps", "gamma_steps"} & kind.model_fields.keys(), 0)
     return changed

@@ -30,6 +30,10 @@ CriticHidden = Annotated[Layers, Field(description="Widths of the hidden layers 
 EntropyWeight = Annotated[float, Field(ge=0, le=1e6, description="Bonus for a policy that stays random.")]
 UpdatesPerStep = Annotated[float, Field(gt=0, le=100, description="Gradient steps for each environment step.")]
 NSteps = Annotated[int, Field(ge=1, le=16, description="Real rewards summed before the critic's estimate takes over.")]
+Averaging = Annotated[
+    Fraction, Field(description="The policy's weights are averaged over this share of the training so far.")
+]
+Correlation = Annotated[float, Field(ge=0, lt=1)]
 Tau = Annotated[
     float, Field(gt=0, le=1, description="How far the target network moves towards the learned one at each update.")
 ]
@@ -170,6 +174,10 @@ class ReplayParams(LearnerParams):
     def largest_batch(self, episode_steps: int) -> int:
         return max(self.batch_size, ROWS_PER_ITERATION * self.env_copies)
 
+    def with_updates(self, per_step: float) -> dict[str, Any]:
+        """The defaults that differ when steps are so dear that more should be learned from each."""
+        return {"updates_per_step": max(self.updates_per_step, per_step)}
+
     @classmethod
     def for_images(cls, episode_steps: int) -> dict[str, Any]:
         return {"learning_rate": 5e-4, "batch_size": 32, "updates_per_step": 0.125}
@@ -181,12 +189,14 @@ class DQNParams(ReplayParams):
     With `target_network`, `double_q` and `dueling` off and `n_steps` at 1, it is the algorithm of 2013.
     """
 
+    learning_rate: LearningRate = 4e-3
+    updates_per_step: UpdatesPerStep = 0.125
     gamma: Gamma = 0.995
     critic_hidden: CriticHidden = [64, 64]
     n_steps: NSteps = 5
     target_network: bool = True
     """Bootstrap from a slowly moving copy of the network."""
-    tau: Tau = 0.1
+    tau: Tau = 0.3
     double_q: bool = True
     """Let the learned network choose the next action that the target network values."""
     dueling: bool = True
@@ -195,6 +205,12 @@ class DQNParams(ReplayParams):
     """Steps over which the share of random actions falls from 1 to `final_epsilon`."""
     final_epsilon: Fraction = 0.1
     """Share of random actions after `exploration_steps`."""
+    averaging: Averaging = 0.0625
+    roaming: Correlation = 0.9
+    """While all recent episodes score alike, random actions are held: in the last copy, with this chance."""
+
+    def with_updates(self, per_step: float) -> dict[str, Any]:
+        return super().with_updates(per_step) | {"learning_rate": self.learning_rate / 2, "tau": self.tau / 3}
 
     @classmethod
     def for_images(cls, episode_steps: int) -> dict[str, Any]:

@@ -22,6 +22,7 @@ class Plan(Spec):
     algorithm: str
     max_episode_steps: int
     eval_every: int
+    eval_backoff: bool
     eval_episodes: int
     history: int
     concurrent_copies: bool
@@ -65,6 +66,7 @@ def make_plan(spec: Spec, env: Description) -> Plan:
         "steps": spec.steps or (None if spec.max_seconds else default_steps),
         "max_episode_steps": episode_steps,
         "eval_every": spec.eval_every or eval_every,
+        "eval_backoff": spec.eval_every is None if spec.eval_backoff is None else spec.eval_backoff,
         "eval_episodes": eval_episodes,
         "history": env.spaces.history,
         "concurrent_copies": env.steps_concurrently(spec.concurrent_copies),

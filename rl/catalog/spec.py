@@ -51,6 +51,8 @@ class Spec(Budget):
     """Episodes are cut off here. By default the environment's own limit, or 1,000 where it has none."""
     eval_every: StepCount | None = None
     """Steps between checks of the policy. By default a few episodes' worth."""
+    eval_backoff: bool | None = None
+    """Skip checks while scoring would outweigh learning. By default, unless `eval_every` is given."""
     eval_episodes: Annotated[int, Field(ge=1, le=limits.MAX_EVAL_EPISODES)] | None = None
     """Episodes behind each score. By default 20, or 100 for `value_iteration`."""
     engine: Engine = "auto"

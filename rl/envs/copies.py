@@ -51,6 +51,7 @@ class Copies:
         if spaces.masked:
             self.inputs[-1][:] = True
         self._infos: list[dict[str, Any] | None] = [None] * count  # Of each running episode.
+        self.steps_scored = 0
 
     def __len__(self) -> int:
         return len(self.inputs[0])

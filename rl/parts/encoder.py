@@ -140,6 +140,11 @@ class RewardUnit(nn.Module):
         self.moments = Moments()
         self.size = nn.Buffer(torch.ones(()))
 
+    @property
+    def is_unknown(self) -> bool:
+        """Whether every reward so far was zero."""
+        return not (self.moments.mean or self.moments.variance)
+
     def observe(self, rewards: Tensor) -> None:
         self.moments.observe(rewards)
         size = self._spread * (self.moments.variance + self.moments.mean.square()).sqrt()

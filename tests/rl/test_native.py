@@ -69,9 +69,15 @@ def test_native_updates_match_eager_ones_on_harder_spaces(algorithm, env, env_pa
     assert_same_updates(Setup(env=env, env_params=env_params, algorithm=algorithm))
 
 
+@pytest.mark.slow
+def test_large_products_match_eager_ones():
+    assert_same_updates(Setup(env="CartPole-v1", params={"critic_hidden": [256, 192], "batch_size": 256}))
+
+
 def test_auto_starts_eagerly_and_switches_once_the_steps_are_compiled(monkeypatch, tmp_path):
     job = Setup(env="CartPole-v1", algorithm="dqn", engine="auto", steps=3000, eval_every=1000)
     NativeSteps(job.agent()).compile()
+    monkeypatch.setattr("rl.engine._HEAD_START_SECONDS", 0)
     compiled = cache.folder_for(job.agent().architecture)
     monkeypatch.setenv("RLYARD_CACHE_DIR", str(tmp_path))
     requests, run = [], Run([])
@@ -84,6 +90,15 @@ def test_auto_starts_eagerly_and_switches_once_the_steps_are_compiled(monkeypatc
     engines = [progress.engine for progress in run.all(Progress)]
     assert (requests, engines[0], engines[-1]) == (["compile"], "eager", "auto")
     assert {progress.engine for progress in job.run().all(Progress)} == {"native"}
+
+
+def test_a_short_job_orders_its_compile_only_once_it_is_over(monkeypatch, tmp_path):
+    monkeypatch.setenv("RLYARD_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("rl.engine._HEAD_START_SECONDS", 600)
+    happened = []
+    for event in Setup(env="Cue-v0", engine="auto", steps=600).events(compile_later=lambda: happened.append("compile")):
+        happened.append(event)  # noqa: PERF402 (the compile is noted meanwhile)
+    assert happened.index("compile") == len(happened) - 2
 
 
 def test_steps_that_were_compiled_for_other_shapes_are_never_run(monkeypatch, tmp_path, caplog):

@@ -12,6 +12,7 @@ from rl.envs.copies import Copies
 from rl.envs.description import describe, spaces_of
 from rl.envs.source import EnvSource
 from rl.errors import EnvironmentFaultError
+from rl.parts.average import Average
 from rl.parts.collector import Collector
 from rl.parts.distributions import Categorical, Gaussian
 from rl.parts.encoder import Moments
@@ -124,3 +125,14 @@ def test_the_categorical_samples_in_proportion():
     shares = ours.sample(noise.tensor).flatten().bincount() / 20_000
     torch.testing.assert_close(shares, probabilities.flatten(), atol=0.01, rtol=0)
     torch.testing.assert_close(ours.entropy(), torch.distributions.Categorical(probabilities).entropy().sum(1))
+
+
+def test_an_average_spans_a_share_of_training_and_leaves_the_weights_alone():
+    network = torch.nn.Linear(1, 1, bias=False).requires_grad_(False)
+    average = Average(network, 0.25)
+    for value in [1, 2, 3, 4, 14]:
+        network.weight.fill_(value)
+        average.observe()
+    with average.applied():
+        assert network.weight.item() == pytest.approx(4 + (14 - 4) / (0.25 * 5))
+    assert network.weight.item() == 14

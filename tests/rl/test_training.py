@@ -8,7 +8,7 @@ import pytest
 from rl import checkpoint, evaluation
 from rl.envs.copies import Copies
 from rl.errors import RLError
-from rl.evaluation import Judge, play
+from rl.evaluation import Judge, next_check, play
 from rl.events import Checkpoint, Finished, NewBest, Progress, Resume
 from rl.training import StopTraining
 from tests.rl.running import Setup, act, are_equal
@@ -23,8 +23,8 @@ def policy():
 def judge(monkeypatch):
     """A judge whose episodes return what the test scripts, one list for each time that it plays."""
 
-    def make(*script, target=None):
-        script, made = list(script), Judge(None, np.random.default_rng(0), episodes=5, target=target, best=None)
+    def make(*script, target=None, episodes=5):
+        script, made = list(script), Judge(None, np.random.default_rng(0), episodes=episodes, target=target, best=None)
         made.seeds = []
 
         def scripted(policy, copies, seeds):
@@ -51,9 +51,36 @@ def test_a_target_counts_only_once_fresh_episodes_confirm_it(judge, policy):
 
 
 def test_a_worse_policy_is_dropped_after_a_glance(judge, policy):
-    choosy = judge([5], [5] * 4, [1], [9], [0] * 4)
-    assert [choosy.consider(policy, []).episodes for _ in range(3)] == [5, 1, 5]
+    choosy = judge([4], [5], [5] * 4, [1], [9], [0] * 4)
+    assert [choosy.consider(policy, []).episodes for _ in range(4)] == [1, 5, 1, 5]
     assert choosy.best.score.mean_return == 5
+
+
+def test_a_glance_suffices_only_until_progress_is_in_doubt(judge, policy):
+    climbing = judge([1, 2], [10, 11], [9, 14], [11] * 8, [50, 51], [50] * 8, episodes=10)
+    assert [climbing.consider(policy, []).episodes for _ in range(4)] == [2, 2, 10, 10]
+
+
+def test_the_last_policy_gets_a_fair_match_against_a_lucky_stopgap(judge, policy):
+    fair = judge([9], [5], [5] * 4, [3] * 5, target=100)
+    fair.consider(policy, [])
+    fair.consider(policy, [], is_last=True)
+    assert fair.best.score.mean_return == 5
+
+
+@pytest.mark.parametrize(
+    ("spec", "cost", "due"),
+    [
+        ({}, 100, 42_000),
+        ({}, 2000, 48_000),
+        ({}, 10**6, 80_000),
+        ({"target_return": 475}, 10**6, 50_000),
+        ({"eval_every": 2000}, 10**6, 42_000),
+        ({"eval_every": 2000, "eval_backoff": True}, 2000, 48_000),
+    ],
+)
+def test_checks_back_off_with_their_cost_unless_their_interval_is_given(spec, cost, due):
+    assert next_check(Setup(env="CartPole-v1", **spec).plan, 40_100, cost) == due
 
 
 def test_an_episode_depends_only_on_its_seed(policy):

@@ -60,7 +60,9 @@ def test_ending_rlyard_up_saves_and_requeues_and_leaves_no_process(own_service, 
     service = own_service
     service.environment["RLYARD_CHECKPOINT_SECONDS"] = "600"
     up = service.up()
-    job_id = service.submit(**LONG, engine="auto")  # So that a compile is running too.
+    first = service.train(env="Cue-v0", steps=1, engine="auto")  # So that a compile is running too.
+    service.call("DELETE", f"/v1/jobs/{first['id']}", 204)
+    job_id = service.submit(**LONG)
     eventually(lambda: service.job(job_id)["policy_id"])
     up.send_signal(stop)
     assert up.wait(20) == (-stop if stop == signal.SIGKILL else 0)
