@@ -4,6 +4,7 @@ import csv
 import difflib
 import io
 import itertools
+import operator
 import re
 from collections.abc import Callable
 
@@ -84,29 +85,30 @@ def _read_cells(
     file: io.StringIO, header_line: int, delimiter: str, headings: list[str]
 ) -> tuple[list[int], dict[str, list[str]]]:
     """Each row's line number, and each column's cells."""
-    cells: dict[str, list[str]] = {name: [] for name in _COLUMNS if name in headings}
-    places = [(headings.index(name), column.append) for name, column in cells.items()]
-    lines, width = [], max(place for place, heading in enumerate(headings) if heading) + 1
-    same: dict[str, str] = {}  # Millions of cells hold few distinct texts.
+    places = {name: headings.index(name) for name in _COLUMNS if name in headings}
+    pick, state = operator.itemgetter(*places.values()), places["state"]
+    width = max(place for place, heading in enumerate(headings) if heading) + 1
+    lines: list[int] = []
+    cells: list[str] = []
     reader = csv.reader(file, delimiter=delimiter, skipinitialspace=delimiter != "\t")
     try:
         for row in reader:
             line = header_line + reader.line_num
-            if "".join(row[width:]).strip():
-                raise InvalidInputError(
-                    f"line {line}: expected {width} cells; got {len(row)}. Is a decimal comma unquoted?"
-                )
-            if not "".join(row).strip():
-                continue
-            row += [""] * (width - len(row))
-            for place, append in places:
-                append(same.setdefault(cell := row[place].strip(), cell))
+            if len(row) != width or not row[state].strip():
+                if "".join(row[width:]).strip():
+                    raise InvalidInputError(
+                        f"line {line}: expected {width} cells; got {len(row)}. Is a decimal comma unquoted?"
+                    )
+                if not "".join(row).strip():
+                    continue
+                row += [""] * (width - len(row))
+            cells += pick(row)
             lines.append(line)
             if len(lines) > limits.MAX_MDP_ROWS:
                 raise InvalidInputError(f"body: the limit is {limits.MAX_MDP_ROWS:,} rows.")
     except csv.Error as error:
         raise InvalidInputError(f"line {header_line + reader.line_num}: {error}.") from None
-    return lines, cells
+    return lines, {name: list(map(str.strip, cells[first :: len(places)])) for first, name in enumerate(places)}
 
 
 def _names(*columns: list[str]) -> list[list[Name]]:

@@ -5,6 +5,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
@@ -19,7 +20,8 @@ _PATTERNS = {
     )
     for mark, group in [(".", ","), (",", ".")]
 }
-_LONG_DECIMAL = re.compile(r"-?\d+([.,])\d{4,}", re.ASCII)
+_PLAIN = re.compile(r"[-+0-9eE.]*+|[-+0-9eE,]*+")
+_SAMPLE = 1000
 _TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{NBSP}\N{NNBSP}\N{RIGHT SINGLE QUOTATION MARK}", "--  '")
 
 
@@ -28,7 +30,9 @@ def read_numbers(columns: dict[str, list[str]], where: Callable[[int], str], del
         name = next(name for name, cells in columns.items() if cell in cells)
         return InvalidInputError(f"{where(columns[name].index(cell))}: the {name} {brief(cell)} {problem}")
 
-    readings = {cell: _readings(cell) for cells in columns.values() for cell in dict.fromkeys(cells)}
+    plain = {name: values for name, cells in columns.items() if (values := _read_plain(cells)) is not None}
+    telling = [cells[:_SAMPLE] if name in plain else cells for name, cells in columns.items()]
+    readings = {cell: _readings(cell) for cells in telling for cell in dict.fromkeys(cells)}
     # For each decimal mark, a cell that cannot be read with the other.
     witnesses = {mark: cell for cell, values in reversed(readings.items()) if len(values) == 1 for mark in values}
     if len(witnesses) > 1:
@@ -44,13 +48,22 @@ def read_numbers(columns: dict[str, list[str]], where: Callable[[int], str], del
                 cell,
                 f"could be {values['.']:g} or {values[',']:g}. Drop the thousands separator, or add a decimal.",
             )
-    return {name: np.array([readings[cell][mark] for cell in cells], float) for name, cells in columns.items()}
+    return {
+        name: plain[name] if name in plain else np.array([readings[cell][mark] for cell in cells], float)
+        for name, cells in columns.items()
+    }
+
+
+def _read_plain(cells: list[str]) -> Array | None:
+    """Quickly, for a computed column of millions: bare numbers, whose first few show what its one mark means."""
+    if _PLAIN.fullmatch("".join(cells)) and any(len(_readings(cell)) == 1 for cell in cells[:_SAMPLE]):
+        with suppress(ValueError):
+            return np.array([float(cell.replace(",", ".")) for cell in cells])
+    return None
 
 
 def _readings(cell: str) -> dict[str, float]:
     """The cell's value under each decimal mark that it can be read with."""
-    if long := _LONG_DECIMAL.fullmatch(cell):  # Computed tables have millions of these, and this is far quicker.
-        return {long[1]: float(cell.replace(",", "."))}
     plain, values = cell.translate(_TYPOGRAPHY), {}
     for mark, pattern in _PATTERNS.items():
         if (found := pattern.fullmatch(plain)) and (found["whole"] or found["part"]):

@@ -1,5 +1,6 @@
 """From a user's table of transitions to a checked model."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -35,7 +36,7 @@ class _Numbering:
     """Numbers names in sorted order, so that the order of rows changes nothing. 3 and "3" are one name."""
 
     def __init__(self, kind: str, *columns: Sequence[Name]) -> None:
-        distinct = dict.fromkeys(name for column in columns for name in column)
+        distinct = dict.fromkeys(itertools.chain(*columns))
         spellings = {str(name): name for name in distinct}
         longest = limits.MAX_MDP_NAME_LENGTH
         for text in spellings:

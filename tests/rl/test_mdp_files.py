@@ -67,6 +67,23 @@ def test_a_declared_charset_is_used_and_an_undeclared_one_is_named():
         read_csv(CLEAN.encode("cp1252"))
 
 
+@pytest.mark.parametrize(
+    ("first", "last", "value"),
+    [
+        ("0,25", "1,200", 1.2),
+        ("0,25", "1.200", 1200),
+        ("0.25", "1.200", 1.2),
+        ("1,200", "0.25", 0.25),
+        ("2", "1/4", 0.25),
+    ],
+)
+def test_the_end_of_a_long_column_is_read_like_its_start(first, last, value):
+    text = "state;action;next_state;probability;reward\n" + f"a;b;a;1;{first}\n" * 2000 + f"a;b;a;1;{last}"
+    assert read_csv(text.encode()).reward[-1] == value
+    with pytest.raises(InvalidInputError, match="line 2003: the reward '1-2' is not a number"):
+        read_csv(f"{text}\na;b;a;1;1-2".encode())
+
+
 def test_whole_numbers_are_names_as_in_json():
     rows = [{"state": 1, "action": 0, "next_state": 1, "probability": 1, "reward": 2}]
     assert from_csv("state,action,next_state,probability,reward\n1,0,1,1,2") == from_json(rows)
@@ -83,6 +100,7 @@ def test_whole_numbers_are_names_as_in_json():
         ),
         ('state,action,next_state,probability,reward\na,b,a,1,"1,200"', "could be 1200 or 1.2"),
         (EUROPEAN.replace("0,25", "0.25"), "has a decimal comma, but '0.25' has a decimal point"),
+        ("state;action;next_state;probability;reward\na;b;a;0.5;0,5", "has a decimal comma, but '0.5'"),
         (CLEAN.replace("0.75", "0,75"), "line 2: expected 6 cells; got 7"),
         ("state,action,next_state,probability,reward,\na,x,a,1,2,5", "line 2: expected 5 cells; got 6"),
         (CLEAN.replace("30", "$30"), "line 5: the reward '$30' is not a number"),
