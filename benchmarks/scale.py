@@ -7,7 +7,6 @@ python -m benchmarks.scale workers                a batch of jobs on one worker 
 import argparse
 import contextlib
 import os
-import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -16,8 +15,8 @@ from typing import Any
 
 import psutil
 
+from benchmarks.routes import add_curve, add_jobs, milliseconds
 from service.backends import Backends
-from service.jobs.models import Job
 from service.settings import Settings
 from service.work import line
 from service.work.models import Lane
@@ -39,33 +38,17 @@ def api(*stores: Any, **settings: Any) -> Iterator[Service]:
         service.log_file.unlink()
 
 
-def milliseconds(action: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times)
-
-
-def count_to(last: int) -> str:
-    return f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {last})"
-
-
 def with_stored(size: int, on_postgres: bool) -> dict[str, float]:
     """Half of the jobs have ended and half wait. One has as many points in its curve as there are jobs."""
     with api(*[servers.postgres_database()] * on_postgres) as service:
-        job_id = service.submit(**SPEC)
-        columns = ", ".join(column.name for column in Job.__table__.c if column.name not in ("number", "id", "status"))
-        service.query(
-            f"INSERT INTO jobs (id, status, {columns}) {count_to(size)} "
-            f"SELECT 'copy' || i, CASE WHEN i <= {size // 2} THEN 'succeeded' ELSE 'queued' END, {columns} FROM n, jobs"
-        )
+        job_id, url = service.submit(**SPEC), service.stores["database_url"]
         values = '{"loss": 0.123456789, "episode_return": 123.456789, "episode_length": 123.456789}'
         service.query(
-            f'INSERT INTO metrics (job_id, steps, seconds, "values", is_check) {count_to(size)} '
-            f"SELECT '{job_id}', 100 * i, i, '{values}', i % 10 = 0 FROM n"
+            'INSERT INTO metrics (job_id, steps, seconds, "values", is_check) '
+            f"VALUES ('{job_id}', 0, 0, '{values}', TRUE)"
         )
+        add_jobs(url, size)
+        add_curve(url, job_id, size)
         if on_postgres:
             service.query("ANALYZE")  # As autovacuum would have, while they came in.
 
@@ -80,9 +63,9 @@ def with_stored(size: int, on_postgres: bool) -> dict[str, float]:
                 "list 50 that succeeded": get("/v1/jobs?status=succeeded&env=CartPole-v1&limit=50"),
                 "one job": get(f"/v1/jobs/{job_id}"),
                 "curve, 300 points": get(f"/v1/jobs/{job_id}/metrics?points=300"),
+                "curve, whole, as CSV": get(f"/v1/jobs/{job_id}/metrics.csv"),
             }
-            times = {name: milliseconds(action, 41) for name, action in actions.items()}
-        return times | {"curve, whole, as CSV": milliseconds(get(f"/v1/jobs/{job_id}/metrics.csv"), 3)}
+            return {name: milliseconds(action, turns=41, seconds=3) for name, action in actions.items()}
 
 
 def stored(on_postgres: bool) -> None:
