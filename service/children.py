@@ -64,9 +64,10 @@ class Child:
         with _lock:
             self._process.close()
 
-    def receive(self) -> Any:
-        """Waits for the child's next message. None if it has ended without one."""
-        wait([self.connection, self.sentinel])
+    def receive(self, seconds: float | None = None) -> Any:
+        """The child's next message, or None if it has ended without one. Raises TimeoutError after `seconds`."""
+        if not wait([self.connection, self.sentinel], seconds):
+            raise TimeoutError
         try:
             return self.connection.recv() if self.connection.poll() else None
         except (EOFError, OSError):

@@ -61,11 +61,14 @@ class SearchPool:
 def _exchange(child: Child, message: object) -> Any:
     with suppress(OSError):  # Its death shows below.
         child.connection.send(message)
-    is_late = not wait([child.connection, child.sentinel], limits.MAX_SEARCH_SECONDS + _GRACE_SECONDS)
-    if is_late or (answer := child.receive()) is None:
-        with child:
-            raise UnavailableError(f"The search's process {'hung' if is_late else child.fate()}.")
-    return answer
+    try:
+        if (answer := child.receive(limits.MAX_SEARCH_SECONDS + _GRACE_SECONDS)) is not None:
+            return answer
+        fate = child.fate()
+    except TimeoutError:
+        fate = "hung"
+    child.close()
+    raise UnavailableError(f"The search's process {fate}.")
 
 
 def serve(connection: Connection) -> None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +45,8 @@ class Catalog:
                 raise InvalidInputError(f"env_params: {env_id} is stored, and so takes none.")
             return found
         key = json.dumps([env_id, params], sort_keys=True)
-        answer = self._stock.get(key) or await self._probe("describe", await self._source(env_id, params))
+        if not (answer := self._stock.get(key)):
+            answer = await self._probe("describe", await run_in_threadpool(env_source, self._backends, env_id, params))
         if env_id in STOCK_IDS:
             self._stock[key] = answer
         if isinstance(answer, RLError):
@@ -56,7 +56,7 @@ class Catalog:
     async def describe_within(self, env_id: str, params: dict[str, Any], max_copies: int | None) -> Description | None:
         """None for a user's code whose copies are limited. One made here could take a running job's last licence."""
         if max_copies and env_id not in STOCK_IDS and env_id in await self.ids(kind=CODE):
-            await self._source(env_id, params)  # Refuses code that may not run.
+            await run_in_threadpool(stored.permitted, self._backends, env_id)
             return None
         return await self.describe(env_id, params)
 
@@ -81,9 +81,6 @@ class Catalog:
         await run_in_threadpool(stored.add, self._backends, kind, env_id, files, description)
         return env_id, description
 
-    async def _source(self, env_id: str, params: dict[str, Any]) -> EnvSource:
-        return await run_in_threadpool(env_source, self._backends, env_id, params)
-
     async def _probe(self, *question: Any) -> Any:
         return await anyio.to_thread.run_sync(
             _ask_child, self._settings.probe_seconds, *question, limiter=self._probing
@@ -92,8 +89,12 @@ class Catalog:
 
 def _ask_child(seconds: float, *question: Any) -> Any:
     with Child(f"{PROBE_MODULE}:answer", *question) as child:
-        if not wait([child.connection, child.sentinel], seconds):
-            raise EnvironmentFaultError(f"The environment hung: it did not start and take a step in {seconds:g} s.")
-        if (answer := child.receive()) is None:
+        try:
+            answer = child.receive(seconds)
+        except TimeoutError:
+            raise EnvironmentFaultError(
+                f"The environment hung: it did not start and take a step in {seconds:g} s."
+            ) from None
+        if answer is None:
             raise EnvironmentFaultError(f"The process that tried the environment {child.fate()}.")
         return answer

@@ -8,11 +8,12 @@ from sqlalchemy.orm import Session
 
 from rl import Files
 from rl.envs.description import Description
+from rl.errors import InvalidInputError
 from service import retention
 from service.backends import Backends
 from service.database import now
 from service.environments.models import StoredEnvironment
-from service.environments.uploads import CODE
+from service.environments.uploads import CODE, CODE_IS_OFF
 from service.errors import ConflictError, NotFoundError
 from service.jobs.models import Job
 from service.storage import folder_of
@@ -21,6 +22,15 @@ from service.storage import folder_of
 def lookup(session: Session, env_id: str, *, lock: bool = False) -> StoredEnvironment | None:
     query = select(StoredEnvironment).where(StoredEnvironment.id == env_id)
     return session.scalar(query.with_for_update() if lock else query)
+
+
+def permitted(backends: Backends, env_id: str) -> StoredEnvironment | None:
+    """Refuses code that may not run."""
+    with backends.database.read() as session:
+        environment = lookup(session, env_id)
+    if environment and environment.kind == CODE and not backends.settings.allow_env_uploads:
+        raise InvalidInputError(f"env: {env_id} is Python source, and {CODE_IS_OFF}")
+    return environment
 
 
 def description(backends: Backends, env_id: str) -> Description | None:

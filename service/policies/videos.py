@@ -3,7 +3,6 @@
 import asyncio
 import tempfile
 from dataclasses import dataclass
-from multiprocessing.connection import wait
 from pathlib import Path
 from typing import IO
 
@@ -70,9 +69,10 @@ class Videos:
         seconds = limits.MAX_FILMING_SECONDS + backends.settings.hang_seconds
         order = source, spec["max_episode_steps"], files, seed, Path(file.name)
         with Child("service.policies.filming:answer", *order) as child:
-            if not wait([child.connection, child.sentinel], seconds):
-                raise ConflictError(f"The environment hung: no video was made in {seconds:g} s.")
-            answer = child.receive() or f"The process that rendered the environment {child.fate()}."
+            try:
+                answer = child.receive(seconds) or f"The process that rendered the environment {child.fate()}."
+            except TimeoutError:
+                answer = f"The environment hung: no video was made in {seconds:g} s."
         if isinstance(answer, str):
             raise ConflictError(answer)
         return Video(file, *answer)
