@@ -9,15 +9,12 @@ from urllib.parse import urlsplit
 from pydantic import SecretStr
 
 from rl.errors import brief
+from service.acting import paths
 from service.errors import ForbiddenError, UnauthorisedError
 from service.settings import Settings
 
 _OPEN = re.compile(r"GET /(|healthz|readyz|openapi\.json|docs|(docs/)?static/[\w.-]+)")
-_ACTING = re.compile(
-    r"POST /v1/(deployments|policies)/[^/]+/act"
-    r"|WEBSOCKET /v1/deployments/[^/]+/stream"
-    r"|(GET|POST) /v2(/.*)?"
-)
+_ACTING = re.compile(rf"POST {paths.ACT.pattern}|WEBSOCKET /v1/deployments/[^/]+/stream|(GET|POST) /v2(/.*)?")
 
 
 def is_loopback(host: str) -> bool:

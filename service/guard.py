@@ -1,17 +1,15 @@
 """What every request and WebSocket passes first: the check of its access, and the limit on its body."""
 
 import asyncio
-import re
 
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service import limits, problems
 from service.access import Access
+from service.acting import paths
 from service.acting.workload import SMALL_BODY_BYTES
 from service.errors import ServiceError
-
-_ACTING = re.compile(r"/v1/(deployments|policies)/[^/]+/act|/v2/models/.+/infer")
 
 
 class Guard:
@@ -36,7 +34,9 @@ class Guard:
 def _limit_for(method: str, path: str) -> int:
     if method == "POST" and path == "/v1/environments":
         return limits.MAX_UPLOAD_BYTES
-    return limits.MAX_ACT_BODY_BYTES if method == "POST" and _ACTING.fullmatch(path) else limits.MAX_BODY_BYTES
+    if method == "POST" and (paths.ACT.fullmatch(path) or paths.INFER.fullmatch(path)):
+        return limits.MAX_ACT_BODY_BYTES
+    return limits.MAX_BODY_BYTES
 
 
 def _watched(receive: Receive, limit: int, declared: int) -> Receive:

@@ -1,18 +1,16 @@
 """Answers `act` before FastAPI is reached, whose routing and dependencies would cost more than the policy does."""
 
-import re
-
 import orjson
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rl.json_text import parse_json
 from service import metrics, problems
+from service.acting import paths
 from service.acting.serving import Serving
 from service.acting.workload import Workload
 from service.bodies import check_is_json
 
-_PATH = re.compile(r"/v1/(deployments|policies)/([^/]+)/act")
 _ROUTES = {"deployments": "/v1/deployments/{name}/act", "policies": "/v1/policies/{policy_id}/act"}
 _JSON = (b"content-type", b"application/json")
 
@@ -23,7 +21,7 @@ class ActEndpoint:
         self._finders = {"deployments": serving.deployment, "policies": serving.policy}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if not (scope.get("method") == "POST" and (found := _PATH.fullmatch(scope["path"]))):
+        if not (scope.get("method") == "POST" and (found := paths.ACT.fullmatch(scope["path"]))):
             return await self._app(scope, receive, send)
         kind, name = found.groups()
         scope[metrics.ROUTE] = _ROUTES[kind]

@@ -21,7 +21,7 @@ from service.acting.loaded import LoadedPolicy, Side, Target
 from service.acting.schemas import ActOptions
 from service.backends import Backends
 from service.deployments import logic as deployments
-from service.deployments.models import Deployment, Revision
+from service.deployments.models import Deployment
 from service.errors import UnavailableError
 from service.outages import Outage
 from service.policies import logic as policies
@@ -60,8 +60,11 @@ class Serving:
     def load(self, policy_id: str) -> LoadedPolicy:
         """Load and try a policy. Call this in a thread."""
         with self._backends.database.read() as session:
-            example = policies.find(session, policy_id).description.example_request
-        return self._loaded.get(policy_id) or self._loader.submit(self._load_files, policy_id, example).result()
+            record = policies.find(session, policy_id)
+            if loaded := self._loaded.get(policy_id):
+                return loaded
+            keys, example = record.keys, record.description.example_request
+        return self._loader.submit(self._load_files, policy_id, keys, example).result()
 
     async def refresh(self) -> None:
         """Follow what has changed in the database. An old revision answers until the new one is loaded and tried."""
@@ -92,8 +95,8 @@ class Serving:
             with outage.tolerated():
                 await self.refresh()
 
-    def _load_files(self, policy_id: str, example: dict[str, Any]) -> LoadedPolicy:
-        files = policies.read_files(self._backends, policy_id)
+    def _load_files(self, policy_id: str, keys: list[str], example: dict[str, Any]) -> LoadedPolicy:
+        files = self._backends.storage.get(keys)
         try:
             loaded = self._loaded[policy_id] = LoadedPolicy(policy_id, files, example)
         except Exception as error:
@@ -113,7 +116,7 @@ class Serving:
 
     def _read_deployment(self, name: str) -> Target:
         with self._backends.database.read() as session:
-            revision: Revision = deployments.current(session, deployments.find(session, name))
+            revision = deployments.current(session, deployments.find(session, name))
         canary = revision.canary_policy_id
         return Target(
             primary=Side(self.load(revision.policy_id), metrics.SideMeter(name, "primary")),
