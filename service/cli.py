@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from service.client import commands as client
+from service.client.commands import comparing, serving, training
 from service.companion import command_for
 
 if TYPE_CHECKING:
@@ -23,7 +23,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.add_typer(client.app)
+for commands in (training, serving, comparing):
+    app.add_typer(commands.app)
 
 Host = Annotated[
     str | None,

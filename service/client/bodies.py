@@ -1,7 +1,9 @@
 """A request's body, from a file and from options. Checking it is left to the service, which knows every field."""
 
+import json
 import re
 import sys
+from contextlib import suppress
 from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,9 @@ _WORD = re.compile(r"[-+]?\.?\w[\w.+-]*")
 
 def parse(content: bytes | str, source: str) -> Any:
     """As YAML 1.2, which takes in JSON, and in which 1e-3 is a number and `no` a word."""
+    with suppress(ValueError, RecursionError):  # The YAML parser would take seconds over a large batch.
+        return json.loads(content, object_pairs_hook=_without_repeats)
+
     from ruamel.yaml import YAML  # noqa: PLC0415 (or `--help` would wait for it)
     from ruamel.yaml.error import MarkedYAMLError, YAMLError  # noqa: PLC0415
 
@@ -28,6 +33,12 @@ def parse(content: bytes | str, source: str) -> Any:
         raise ClientError(f"{place}: expected YAML or JSON; {error.problem}.{''.join(hints[:1])}") from None
     except (YAMLError, ValueError, TypeError, RecursionError) as error:
         raise ClientError(f"{source}: expected YAML or JSON, in UTF-8; {str(error).splitlines()[0]}.") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Fields:
+    if len(fields := dict(pairs)) < len(pairs):
+        raise ValueError("The YAML parser says which key is repeated, and where.")
+    return fields
 
 
 def value_of(text: str, source: str) -> Any:

@@ -56,7 +56,7 @@ def _progress(work: Any) -> tuple[float, str]:
     if kind_of(work["id"]) == "sweep":
         ended = progress["total"] - sum(progress[status] for status in ACTIVE)
         best = number(work["results"][0]["mean_return"])
-        return ended / progress["total"], f"{ended} of {progress['total']} jobs · best return {best}"
+        return ended / (progress["total"] or 1), f"{ended} of {progress['total']} jobs · best return {best}"
     if kind_of(work["id"]) == "evaluation":
         done, total = progress["episodes"], progress["total_episodes"]
         return done / total, f"{done:,} of {total:,} episodes"

@@ -14,12 +14,13 @@ _NOTHING = "-"
 
 
 def printable(text: str) -> str:
+    if text.isprintable():
+        return text
     return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
 
 
 def say(lines: Iterable[str], *, err: bool = False) -> None:
-    for line in lines:
-        typer.echo(printable(line), err=err)
+    typer.echo("".join(f"{printable(line)}\n" for line in lines), nl=False, err=err)
 
 
 def number(value: float | None) -> str:
@@ -63,7 +64,7 @@ def jobs(items: list[Any]) -> list[str]:
         ["ID", "STATUS", "ENV", "ALGORITHM", "STEPS", "RETURN", "CREATED", "NAME"],
         (
             [
-                *(job["id"], job["status"], job["spec"]["env"], job["spec"]["algorithm"]),
+                *(job["id"], job["status"], job["spec"]["env"], job["spec"]["algorithm"] or _NOTHING),
                 *(number(job["progress"]["steps"]), number(job["best_return"])),
                 *(_time(job["created_at"]), job["spec"]["name"] or ""),
             ]
@@ -75,10 +76,11 @@ def jobs(items: list[Any]) -> list[str]:
 def job(job: Any) -> list[str]:
     spec, progress = job["spec"], job["progress"]
     name = f' "{spec["name"]}"' if spec["name"] else ""
+    algorithm = spec["algorithm"] or "No algorithm yet"
     verdict = {True: ", and reached", False: ", but missed", None: ""}[job["reached_target"]]
     return [
         f"{job['id']}{name} {_state(job)}{verdict}{verdict and ' its target of ' + number(spec['target_return'])}.",
-        f"{spec['algorithm']} on {spec['env']}: {count(progress['steps'], 'step')} in {duration(progress['seconds'])}.",
+        f"{algorithm} on {spec['env']}: {count(progress['steps'], 'step')} in {duration(progress['seconds'])}.",
         *filter(None, [job["waiting_reason"]]),
     ]
 

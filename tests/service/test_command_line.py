@@ -151,6 +151,20 @@ def test_evaluate_and_sweep_print_their_rankings(service, trained):
     assert {job["spec"]["seed"] for job in jobs} == {3, 4}
 
 
+def test_a_job_whose_algorithm_is_not_chosen_yet_is_listed(service):
+    job_id = service.submit(env="Cue-v0", max_env_copies=1, queue="nobody")
+    _, row = rlyard(service, "jobs", "--limit", "1")[0].splitlines()
+    assert row.split()[:4] == [job_id, "queued", "Cue-v0", "-"]
+    assert "No algorithm yet on Cue-v0" in rlyard(service, "show", job_id)[0]
+    service.call("DELETE", f"/v1/jobs/{job_id}", 204)
+
+
+def test_a_sweep_whose_jobs_were_all_deleted_ends_as_cancelled(service):
+    sweep = service.call("POST", "/v1/sweeps", 201, json={"base": {"env": "Cue-v0", "queue": "nobody"}})
+    service.call("DELETE", f"/v1/jobs/{sweep['results'][0]['job_ids'][0]}", 204)
+    assert rlyard(service, "follow", sweep["id"], status=1)[1] == "rlyard: it was cancelled.\n"
+
+
 def test_a_spreadsheet_is_uploaded_under_its_files_name(service, tmp_path):
     file = tmp_path / "toss.CSV"
     file.write_text("state;action;next_state;probability;reward\nhere;toss;here;1;0,5\n", "utf-8-sig", newline="\r\n")

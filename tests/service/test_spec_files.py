@@ -26,6 +26,7 @@ def test_every_way_to_save_a_spec_reads_the_same(tmp_path, text, encoding, newli
     ("content", "expected"),
     [
         (b"steps: 1\nsteps: 2", 'line 2, column 1: .* duplicate key "steps"'),
+        (b'{"steps": 1, "steps": 2}', 'line 1, column 14: .* duplicate key "steps"'),
         (b"params:\n\tgamma: 1", r"line 2, column 1: .*'\\t'"),
         (b"env: a\n---\nenv: b", "another document"),
         (b"env: !!python/object/apply:os.getcwd []", "line 1, column 6"),
