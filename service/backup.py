@@ -4,6 +4,7 @@ A backup is such a copy in a plain data directory, so it can also be run as it i
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -76,9 +77,17 @@ def _copy_rows(source: Backends, target: Session) -> None:
             if connection.dialect.name == "postgresql":  # Each waits while the other works.
                 connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
         for table in _TABLES:
-            rows = reading.execute(table.select().execution_options(yield_per=_ROWS_AT_ONCE))
-            for batch in rows.mappings().partitions():
-                target.execute(table.insert(), list(map(dict, batch)))
+            read, write = _statements(table)
+            for batch in reading.execute(read.execution_options(yield_per=_ROWS_AT_ONCE)).mappings().partitions():
+                target.execute(write, list(map(dict, batch)))
             if "number" in table.c and target.get_bind().dialect.name == "postgresql":
                 counter = sa.func.pg_get_serial_sequence(table.name, "number")
                 target.execute(sa.select(sa.func.setval(counter, sa.func.max(table.c.number))))
+
+
+def _statements(table: sa.Table) -> tuple[sa.Select[*tuple[Any, ...]], sa.Insert]:
+    """JSON is copied as text, since parsing and writing it would take most of the time."""
+    as_text = {column.name for column in table.c if isinstance(column.type, sa.JSON)}
+    read = [sa.cast(column, sa.Text) if column.name in as_text else column for column in table.c]
+    written = [sa.column(column.name, None if column.name in as_text else column.type) for column in table.c]
+    return sa.select(*read), sa.table(table.name, *written).insert()

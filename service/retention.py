@@ -57,11 +57,14 @@ def let_go(session: Session, folder: str) -> None:
 
 def remove(backends: Backends, *folders: str) -> None:
     """For folders that are certainly loose. If this fails, a later sweep does it."""
-    with contextlib.suppress(StorageError, SQLAlchemyError):
+    removed = []
+    with contextlib.suppress(StorageError):
         for folder in folders:
             backends.storage.remove_folder(folder)
-            with backends.database.write() as session:
-                session.execute(delete(LooseFolder).where(LooseFolder.folder == folder))
+            removed.append(folder)
+    if removed:
+        with contextlib.suppress(SQLAlchemyError), backends.database.write() as session:
+            session.execute(delete(LooseFolder).where(LooseFolder.folder.in_(removed)))
 
 
 def sweep(backends: Backends) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Sequence
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import bindparam, delete, func, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -16,6 +16,15 @@ from service.deployments.schemas import DeploymentRequest
 from service.errors import ConflictError, NotFoundError
 from service.policies import logic as policies
 from service.policies.models import PolicyRecord
+
+# Built once, since deleting a sweep asks this for each of its jobs.
+_OF_JOB = select(PolicyRecord.id).where(PolicyRecord.job_id == bindparam("job_id"))
+_NAMES_USING = (
+    select(Revision.name)
+    .where(Revision.policy_id.in_(_OF_JOB) | Revision.canary_policy_id.in_(_OF_JOB), Revision.rolled_back_at.is_(None))
+    .distinct()
+    .order_by(Revision.name)
+)
 
 
 def find(session: Session, name: str, *, lock: bool = False) -> Deployment:
@@ -97,10 +106,7 @@ def check_callers(session: Session, name: str, new: Manifest) -> None:
 
 def names_using(session: Session, job_id: str) -> Sequence[str]:
     """The deployments that use one of the job's policies, or could roll back to one."""
-    of_job = select(PolicyRecord.id).where(PolicyRecord.job_id == job_id)
-    uses = Revision.policy_id.in_(of_job) | Revision.canary_policy_id.in_(of_job)
-    names = select(Revision.name).where(uses, Revision.rolled_back_at.is_(None))
-    return session.scalars(names.distinct().order_by(Revision.name)).all()
+    return session.scalars(_NAMES_USING, {"job_id": job_id}).all()
 
 
 def _hold(session: Session, policy_id: str) -> Manifest:

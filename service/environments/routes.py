@@ -1,5 +1,6 @@
 import asyncio
 import email.message
+import functools
 import pathlib
 from typing import Annotated, Any
 
@@ -24,7 +25,7 @@ AppCatalog = Annotated[Catalog, held("catalog")]
 @router.get("/algorithms")
 async def list_algorithms() -> Page[AlgorithmView]:
     """What each algorithm needs, and its parameters."""
-    return Page(items=[AlgorithmView.of(algorithm) for algorithm in ALGORITHMS.values()])
+    return _algorithms()
 
 
 @router.get("/environments")
@@ -92,3 +93,8 @@ async def get_environment(
 def delete_environment(backends: AppBackends, env_id: str) -> None:
     """Remove a stored environment. Refused while any job uses it."""
     stored.delete(backends, env_id)
+
+
+@functools.cache
+def _algorithms() -> Page[AlgorithmView]:
+    return Page(items=[AlgorithmView.of(algorithm) for algorithm in ALGORITHMS.values()])

@@ -4,8 +4,11 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-from sqlalchemy import Row, case, func, select
+import orjson
+import pydantic_core
+from sqlalchemy import Dialect, Row, Text, TypeDecorator, case, cast, func, select
 from sqlalchemy.orm import Session
 
 from service.database import Database, Json
@@ -13,7 +16,18 @@ from service.jobs.models import Job, Metric
 
 Point = Row[int, int, float, Json]
 
-_POINTS = select(Metric.number, Metric.steps, Metric.seconds, Metric.values).order_by(Metric.number)
+
+class _QuickJson(TypeDecorator[Json]):
+    """The drivers parse with the standard library, which would take most of a long curve's time."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
+        return pydantic_core.from_json(value)
+
+
+_POINTS = select(Metric.number, Metric.steps, Metric.seconds, cast(Metric.values, _QuickJson)).order_by(Metric.number)
 CHUNK = 5000
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 # At a cell's start, or after a semicolon, which is where a cell starts for spreadsheets in half of Europe.
@@ -39,7 +53,7 @@ def thinned(session: Session, job_id: str, points: int) -> Sequence[Point]:
     return [*session.execute(_POINTS.where(Metric.number.in_(chosen))), last]
 
 
-def as_csv(database: Database, job: Job) -> Iterator[str]:
+def as_csv(database: Database, job: Job) -> Iterator[bytes]:
     """Reads twice, first for the columns, so that a curve of any length takes little memory."""
 
     def chunks() -> Iterator[Sequence[Point]]:
@@ -52,19 +66,23 @@ def as_csv(database: Database, job: Job) -> Iterator[str]:
                 return
             number = chunk[-1].number
 
-    names = sorted({name for chunk in chunks() for *_, values in chunk for name in values})
-    label = as_text(job.spec["name"] or "")
-    yield _lines([["job_id", "name", "steps", "seconds", *map(as_text, names)]])
+    names = sorted({name for chunk in chunks() for _, _, _, values in chunk for name in values})
+    yield b"%s\r\n" % _text_cells("job_id", "name", "steps", "seconds", *names)
+    label = _text_cells(job.id, job.spec["name"] or "")
     for chunk in chunks():
-        yield _lines([[job.id, label, steps, seconds, *map(values.get, names)] for _, steps, seconds, values in chunk])
+        rows = (_number_cells(steps, seconds, *map(values.get, names)) for _, steps, seconds, values in chunk)
+        yield b"".join(b"%s,%s\r\n" % (label, row) for row in rows)
 
 
-def as_text(text: str) -> str:
-    """What neither a spreadsheet nor a terminal will act on."""
-    return _FORMULA.sub(r"\1'", _CONTROL_CHARACTERS.sub(" ", text))
+def _text_cells(*texts: str) -> bytes:
+    """As text that neither a spreadsheet nor a terminal will act on."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(
+        _FORMULA.sub(r"\1'", _CONTROL_CHARACTERS.sub(" ", text)) for text in texts
+    )
+    return line.getvalue().encode()
 
 
-def _lines(rows: list[list[object]]) -> str:
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
-    return text.getvalue()
+def _number_cells(*numbers: float | None) -> bytes:
+    """orjson writes numbers many times as fast as `csv` does, and puts commas between them too."""
+    return orjson.dumps(numbers)[1:-1].replace(b"null", b"")

@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -23,6 +23,15 @@ from service.jobs.schemas import JobSpec
 from service.work import lifecycle
 from service.work.logic import find
 from service.work.models import ACTIVE, Status
+
+
+def having(session: Session, **fields: str) -> Select[Job]:
+    """For a list in the order of their numbers."""
+    query = select(Job)
+    if session.get_bind().dialect.name == "postgresql" and (status := fields.pop("status", None)):
+        # Given `=`, it expects a status to be spread evenly, and walks past all newer jobs instead of using the index.
+        query = query.where(Job.status.in_([status, status])).order_by(Job.status.desc())
+    return query.filter_by(**fields)
 
 
 def find_repeat(backends: Backends, spec: JobSpec, idempotency_key: str | None) -> str | None:

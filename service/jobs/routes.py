@@ -78,8 +78,8 @@ async def submit_job(
 @router.get("")
 def list_jobs(backends: AppBackends, wanted: Annotated[JobFilter, Query()]) -> Page[JobView]:
     """Newest first."""
-    query = select(Job).filter_by(**wanted.model_dump(exclude=set(Paging.model_fields), exclude_none=True))
     with backends.database.read() as session:
+        query = logic.having(session, **wanted.model_dump(exclude=set(Paging.model_fields), exclude_none=True))
         return fetch_page(session, query, Job.number, wanted, functools.partial(JobView.of, fleet=Fleet(session)))
 
 

@@ -97,7 +97,7 @@ def cancel(backends: Backends, sweep_id: str) -> None:
 
 
 def delete(backends: Backends, sweep_id: str) -> None:
-    with backends.database.write() as session:
+    with backends.database.write() as session, session.no_autoflush:  # So its rows go in one batch.
         sweep = find(session, sweep_id, lock=True)
         members = _locked_jobs(session, sweep)
         for job in members:

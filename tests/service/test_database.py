@@ -17,13 +17,14 @@ from rl.runtime.manifest import MANIFEST_FILE, Manifest
 from rl.runtime.score import Score
 from service import retention
 from service.backends import Backends
-from service.backup import named_files
+from service.backup import copy, named_files
 from service.database import now
 from service.errors import UnavailableError
 from service.jobs import logic
 from service.jobs.attempt import JobAttempt
 from service.jobs.models import Job, Metric
-from service.jobs.schemas import JobSpec
+from service.jobs.routes import list_jobs
+from service.jobs.schemas import JobFilter, JobSpec
 from service.migrate import alembic_config, migrate
 from service.settings import Settings
 from service.tables import metadata
@@ -159,6 +160,22 @@ def test_a_job_does_not_deploy_over_other_spaces_that_got_there_first(backends):
     assert second.error.startswith("The policy was not deployed.")
 
 
+def test_a_copy_to_a_data_directory_and_back_has_the_same_rows(backends, tmp_path_factory):
+    submit(backends, name='a\0 "é" \\')
+    attempt = claim(backends)
+    for event in (POLICY, Checkpoint(9, {"state.json": b"{}"}), Progress(9, 1.0, {"a": 1 / 3}, "eager")):
+        attempt.record(event)
+    with (
+        database_under_test() as database,
+        contextlib.closing(Backends(Settings(data_dir=tmp_path_factory.mktemp("saved")))) as saved,
+        contextlib.closing(Backends(Settings(data_dir=tmp_path_factory.mktemp("restored"), **database))) as restored,
+    ):
+        for source, target in itertools.pairwise([backends, saved, restored]):
+            migrate(target)
+            assert copy(source, target) == 1
+            assert everything(target)[0] == everything(backends)[0]
+
+
 def stored_folders(backends):
     return {file.parent for file in backends.settings.data_dir.glob("files/**/*.*")}
 
@@ -220,6 +237,14 @@ def test_leases_that_ran_out_while_the_database_was_away_are_not_held_against_th
     reconciler.reconcile()
     assert read(backends, job_id).status == "running"
     eventually(lambda: reconciler.reconcile() or read(backends, job_id).status == "queued")
+
+
+def test_jobs_of_one_status_are_paged_newest_first(backends):
+    job_ids = [submit(backends) for _ in range(4)]
+    work.cancel(backends, Job, job_ids[2])
+    first = list_jobs(backends, JobFilter(status="queued", env="Cue-v0", limit=2))
+    second = list_jobs(backends, JobFilter(status="queued", cursor=first.next))
+    assert [job.id for job in first.items + second.items] == [job_ids[3], job_ids[1], job_ids[0]]
 
 
 def test_racing_workers_claim_each_job_once(backends):
