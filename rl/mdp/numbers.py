@@ -30,7 +30,7 @@ def read_numbers(columns: dict[str, list[str]], where: Callable[[int], str], del
         name = next(name for name, cells in columns.items() if cell in cells)
         return InvalidInputError(f"{where(columns[name].index(cell))}: the {name} {brief(cell)} {problem}")
 
-    plain = {name: values for name, cells in columns.items() if (values := _read_plain(cells)) is not None}
+    plain = {name: array for name, cells in columns.items() if (array := _read_plain(cells)) is not None}
     telling = [cells[:_SAMPLE] if name in plain else cells for name, cells in columns.items()]
     readings = {cell: _readings(cell) for cells in telling for cell in dict.fromkeys(cells)}
     # For each decimal mark, a cell that cannot be read with the other.
