@@ -41,6 +41,7 @@ def main() -> None:
             if env not in (options.task or [env]) or algorithm not in (options.algorithm or [algorithm]):
                 continue
             spec = {"env": env, "algorithm": None if algorithm == DEFAULT else algorithm, "engine": "native"}
+            spec["eval_backoff"] = False  # So that steps are counted equally finely in short and long runs.
             client.post("/v1/jobs?wait=3600", json=spec | {"steps": 1}).raise_for_status()  # Compiles the steps.
             steps, seconds, returns = [], [], []
             for seed in range(FIRST_SEED, FIRST_SEED + seeds):

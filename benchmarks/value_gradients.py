@@ -26,7 +26,7 @@ SHARED = {"gamma": 0.98, "updates_per_step": 0.0625, "learning_rate": 3e-3, "war
 WIDTHS = [64, 4]
 
 CRITIC, MODEL = {"critic_hidden": [WIDTHS[0]] * 2}, {"model_hidden": [WIDTHS[0]] * 2}
-SVG0 = CRITIC | {"entropy_bonus": False, "n_steps": 1, "policy_delay": 1, "noise_correlation": 0, "roaming": 0}
+SVG0 = CRITIC | {"entropy_bonus": False, "n_steps": 1, "policy_delay": 1, "noise_correlation": 0}
 SVG1 = CRITIC | MODEL | {"fresh_actions": False, "entropy_bonus": False}
 DPG = CRITIC | {"saturation_penalty": 0, "n_steps": 1}
 RECURSION = MODEL | {"discount_later_steps": True, "max_state_gradient": 1e6}

@@ -17,6 +17,7 @@ from rl.agents.base import Outputs
 from rl.agents.on_policy import PolicyAndValueLearner
 from rl.catalog.params import PPOParams
 from rl.catalog.plan import Plan
+from rl.parts.average import Average
 from rl.parts.experience import mean_over
 from rl.parts.native import Step
 from rl.runtime.spaces import Spaces
@@ -44,6 +45,7 @@ class PPO(PolicyAndValueLearner):
     def __init__(self, params: PPOParams, spaces: Spaces, plan: Plan) -> None:
         super().__init__(params, spaces, plan)
         self.rollout = Rollout(params.rollout_steps * params.env_copies, params.batch_size)
+        self.average: Average = Average(self.actor, params.averaging)
         self.update = Step(self._update)
 
     def iterate(self) -> Outputs:
@@ -61,6 +63,7 @@ class PPO(PolicyAndValueLearner):
             for start in range(0, size - batch_size + 1, batch_size):
                 rollout.minibatch.copy_(order[start : start + batch_size])
                 logged = self.update()
+        self.average.observe()
         return logged
 
     def _update(self) -> Outputs:

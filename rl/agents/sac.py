@@ -8,7 +8,8 @@
         move alpha towards the value at which the policy has the target entropy
 
 The critics have layer normalisation, and the entropy bonus is counted from its target. Further departures are
-parameters: n-step returns, fewer steps of the policy than of Q, a softer minimum, and exploration noise that lingers.
+parameters: n-step returns, fewer steps of the policy than of Q, a softer minimum, exploration noise that lingers,
+and averaged weights for serving.
 """
 
 from rl.agents.svg0 import SVG0

@@ -52,6 +52,9 @@ TargetNoise = Annotated[
 SaturationPenalty = Annotated[
     Fraction, Field(description="Cost of an action's square before squashing. Far out, tanh passes no gradient.")
 ]
+Roaming = Annotated[
+    Correlation, Field(description="The last copy's `noise_correlation` during the warm-up. The others lie in between.")
+]
 MaxWeight = Annotated[Positive, Field(description="Importance weights, pi_now / pi_then, are cut off here.")]
 
 
@@ -101,18 +104,17 @@ class StochasticParams(ActionValueParams):
     target_entropy: TargetEntropy = -1.0
     noise_correlation: Correlation = 0.3
     """How much of one step's exploration noise lingers into the next."""
-    roaming: Correlation = 0.97
-    """The same during the warm-up, in the last copy. The others lie between the two."""
-
-    # A body with many joints only topples when it roams, and then learns to get by on its back.
-    for_large_tasks = ActionValueParams.for_large_tasks | {"roaming": 0.0}
+    roaming: Roaming = 0.0
 
 
 class SACParams(StochasticParams):
     """Parameters of `sac`."""
 
     averaging: Averaging = 0.0625
+    roaming: Roaming = 0.97
 
+    # A body with many joints only topples when it roams, and then learns to get by on its back.
+    for_large_tasks = StochasticParams.for_large_tasks | {"roaming": 0.0}
     replay: ClassVar = True
     twin_critics: ClassVar = True
     entropy_bonus: ClassVar = True

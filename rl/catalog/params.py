@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from rl.catalog import limits
 from rl.catalog.strict import Strict, whole
-from rl.runtime.spaces import Spaces
+from rl.runtime.spaces import Discrete, Spaces
 
 ROWS_PER_ITERATION = 64
 
@@ -147,9 +147,16 @@ class PPOParams(OnPolicyParams):
     entropy_weight: EntropyWeight = 0.01
     max_gradient_norm: Positive = 0.5
     """Longer gradients are scaled down to this length."""
+    averaging: Averaging = 0.0
 
     def stored_rows(self, episode_steps: int) -> int:
         return self.rollout_steps
+
+    @classmethod
+    def defaults_for(cls, spaces: Spaces, episode_steps: int) -> dict[str, Any]:
+        # Where states share a label the best policy may be stochastic, and the latest probabilities jitter around it.
+        is_labelled = isinstance(spaces.observation, Discrete)
+        return {"averaging": 0.25} if is_labelled else super().defaults_for(spaces, episode_steps)
 
     @classmethod
     def for_images(cls, episode_steps: int) -> dict[str, Any]:
@@ -186,7 +193,8 @@ class ReplayParams(LearnerParams):
 class DQNParams(ReplayParams):
     """Parameters of `dqn`.
 
-    With `target_network`, `double_q` and `dueling` off and `n_steps` at 1, it is the algorithm of 2013.
+    With `target_network`, `double_q` and `dueling` off, `n_steps` at 1, and `averaging` and `roaming` at 0, it is the
+    algorithm of 2013.
     """
 
     learning_rate: LearningRate = 4e-3
@@ -210,12 +218,13 @@ class DQNParams(ReplayParams):
     """While all recent episodes score alike, random actions are held: in the last copy, with this chance."""
 
     def with_updates(self, per_step: float) -> dict[str, Any]:
-        return super().with_updates(per_step) | {"learning_rate": self.learning_rate / 2, "tau": self.tau / 3}
+        return super().with_updates(per_step) | {"learning_rate": 2e-3, "tau": 0.1}
 
     @classmethod
     def for_images(cls, episode_steps: int) -> dict[str, Any]:
         exploring = {"exploration_steps": min(max(10 * episode_steps, 5000), 50_000), "final_epsilon": 0.03}
-        return super().for_images(episode_steps) | exploring | {"gamma": 0.99, "tau": 0.01, "critic_hidden": [128]}
+        learning = {"gamma": 0.99, "tau": 0.01, "critic_hidden": [128], "averaging": 0.0, "roaming": 0.0}
+        return super().for_images(episode_steps) | exploring | learning
 
 
 class DAggerParams(ReplayParams):

@@ -234,7 +234,7 @@ def test_twins_answer_between_their_mean_and_the_lower(pessimism):
 
 
 def test_lingering_noise_is_still_standard_normal():
-    params = {"noise_correlation": 0.6, "env_copies": 256}
+    params = {"noise_correlation": 0.6, "env_copies": 256, "roaming": 0}
     agent = Setup(env="Pendulum-v1", algorithm="sac", params=params).agent()
     pi = agent.pi(agent.encoder(agent.awaiting_actions()))
     eta = torch.stack([(agent.act()["action"] - pi.mean) / pi.log_std.exp() for _ in range(50)])[10:].detach()

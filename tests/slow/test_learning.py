@@ -15,7 +15,7 @@ pytestmark = [
 ]
 
 TARGETS = {"CartPole-v1": 475, "Acrobot-v1": -100, "Pendulum-v1": -200, "LunarLander-v3": 200}
-DQN_2013 = {"target_network": False, "double_q": False, "dueling": False, "n_steps": 1}
+DQN_2013 = {"target_network": False, "double_q": False, "dueling": False, "n_steps": 1, "averaging": 0, "roaming": 0}
 
 
 @pytest.fixture(scope="module")
