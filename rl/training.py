@@ -111,7 +111,8 @@ class _Run:
         self._started = time.monotonic() - seconds_before  # Waiting for a compiler is not running.
         reported = saved = seconds_before
         if self._task.initial and not judge.best:
-            yield from self._check(is_last=False)  # Before it changes, so that the job need not end with a worse one.
+            # In full, as if nothing followed, so that the job need not end with a worse one.
+            yield from self._check(is_last=True)
         while not judge.reached_target:
             if not (self.steps and self._is_spent()):
                 native.switch_if_ready()
