@@ -15,7 +15,7 @@ def stable_baselines(library: str, algorithm: str, env: str, width: int, batch: 
 
     torch.set_num_threads(1)
     settings = {"n_steps": 128, "n_epochs": 4} if algorithm == "ppo" else {"train_freq": 1, "learning_starts": 100}
-    network = {"n_units": width} if (library, algorithm) == ("sbx", "dqn") else {"net_arch": [width] * 2}
+    network: dict[str, object] = {"net_arch": [width] * 2}
     if (library, algorithm) == ("sbx", "sac"):
         network["layer_norm"] = True  # As rlyard's critics have. The other peers do not offer it.
     model = getattr(importlib.import_module(library), algorithm.upper())(
@@ -39,11 +39,11 @@ def rejax(algorithm: str, env: str, width: int, batch: int, steps: int) -> float
 
     layers = {"hidden_layer_sizes": (width, width)}
     replay = {"num_envs": 1, "num_epochs": 1, "batch_size": batch, "fill_buffer": 100}
-    settings = {
-        "ppo": {"num_envs": 8, "num_steps": 128, "num_epochs": 4, "num_minibatches": 1024 // batch},
-        "dqn": replay | {"ddqn": False},
-        "sac": replay,
-    }[algorithm] | (layers if algorithm == "sac" else {"agent_kwargs": layers})
+    epochs = {"num_envs": 8, "num_steps": 128, "num_epochs": 4, "num_minibatches": 1024 // batch}
+    # Its DQN is always 64 wide.
+    settings = {"ppo": epochs | {"agent_kwargs": layers}, "dqn": replay | {"ddqn": False}, "sac": replay | layers}[
+        algorithm
+    ]
     model = rejax.get_algo(algorithm).create(env=env, total_timesteps=steps, eval_freq=steps, **settings)
     train = jax.jit(model.replace(eval_callback=lambda *_: ()).train)
     key = jax.random.PRNGKey(0)
