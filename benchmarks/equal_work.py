@@ -53,7 +53,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--peer-python", required=True, help="has stable-baselines3 and sbx-rl")
     parser.add_argument("--rejax-python", required=True, help="has rejax and gymnax==0.0.9")
-    parser.add_argument("--algorithm", action="append", choices=["ppo", "dqn", "sac"], help="all by default")
+    parser.add_argument("--row", action="append", type=int, choices=range(len(WORK)), help="all by default")
     parser.add_argument("--turns", type=int, default=3)
     options = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
@@ -61,7 +61,7 @@ def main() -> None:
 
     print("| Work | rlyard | Stable-Baselines3 | SBX | rejax |\n|---|---|---|---|---|")
     with running_service() as client:
-        for work in (work for work in WORK if work["algorithm"] in (options.algorithm or [work["algorithm"]])):
+        for work in (WORK[row] for row in options.row or range(len(WORK))):
             spec = spec_for(**work)
             rate_of_rlyard(client, spec | {"steps": 1})  # Compiles the steps.
             turns = [

@@ -1,6 +1,7 @@
 """Servers for the benchmarks to time."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -52,13 +53,17 @@ def running_service(*options: str, cold: bool = False) -> Iterator[httpx.Client]
 @contextmanager
 def paused(processes: list[psutil.Process]) -> Iterator[None]:
     """Even an idle server polls, which would slow down whatever is timed on its core."""
-    for process in processes:
-        process.suspend()
+
+    def send(number: int) -> None:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
+
+    send(signal.SIGSTOP)
     try:
         yield
     finally:
-        for process in processes:
-            process.resume()
+        send(signal.SIGCONT)
 
 
 def checks_of(client: httpx.Client, job: dict) -> Iterator[dict]:

@@ -45,9 +45,10 @@ def play(policy: Policy, copies: Copies, seeds: Sequence[int]) -> list[float]:
 def next_check(plan: Plan, steps: int, cost: int) -> int:
     """The step at which to check again, after a check at `steps` that played `cost` steps.
 
-    Backing off gives learning four steps for each that was played, unless a target could then be overshot by much.
+    Backing off gives learning several steps for each that was played: fewer if that could overshoot a target.
     """
-    pause = min(4 * cost, steps if plan.target_return is None else steps // 4) if plan.eval_backoff else 0
+    pause = min(8 * cost, 2 * steps) if plan.target_return is None else min(4 * cost, steps // 4)
+    pause *= plan.eval_backoff
     return max(steps // plan.eval_every + 1, (steps + pause) // plan.eval_every) * plan.eval_every
 
 

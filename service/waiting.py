@@ -34,7 +34,7 @@ class Waiter:
             if self.is_stopping() or await run_in_threadpool(condition):
                 return
             # Often at first and rarely later, so that the answer is never late by more than a small share of the wait.
-            await asyncio.sleep(min(0.02 + waited / 100, 0.25))
+            await asyncio.sleep(min(0.02 + waited / 50, 0.25))
 
 
 Waiting = Annotated[WaitQuery, Query()]

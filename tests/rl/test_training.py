@@ -72,11 +72,11 @@ def test_the_last_policy_gets_a_fair_match_against_a_lucky_stopgap(judge, policy
     ("spec", "cost", "due"),
     [
         ({}, 100, 42_000),
-        ({}, 2000, 48_000),
-        ({}, 10**6, 80_000),
+        ({}, 2000, 56_000),
+        ({}, 10**6, 120_000),
         ({"target_return": 475}, 10**6, 50_000),
         ({"eval_every": 2000}, 10**6, 42_000),
-        ({"eval_every": 2000, "eval_backoff": True}, 2000, 48_000),
+        ({"eval_every": 2000, "eval_backoff": True}, 2000, 56_000),
     ],
 )
 def test_checks_back_off_with_their_cost_unless_their_interval_is_given(spec, cost, due):
