@@ -24,7 +24,7 @@ def test_the_main_job(service):
     assert times == sorted(times)
     assert times[-1] <= datetime.now(UTC)
 
-    falling_right, falling_left = [0, 0, 0.15, 1], [0, 0, -0.15, -1]
+    falling_right, falling_left = [0, 0, 0.08, 0.5], [0, 0, -0.08, -0.5]
     answer = service.call("POST", "/v1/deployments/cartpole/act", json={"observations": [falling_right, falling_left]})
     assert answer == {"actions": [1, 0], "policy_id": job["policy_id"]}
     evaluation = service.call("GET", f"/v1/policies/{job['policy_id']}")["evaluation"]

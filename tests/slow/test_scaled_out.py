@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 MAIN_JOB = {"env": "CartPole-v1", "target_return": 475, "deploy": "cartpole", "engine": "eager"}
-FALLING = {"observations": [[0, 0, 0.15, 1], [0, 0, -0.15, -1]]}
+FALLING = {"observations": [[0, 0, 0.08, 0.5], [0, 0, -0.08, -0.5]]}
 
 
 @pytest.fixture(scope="module")
