@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 
-from rl.parts.optimiser import flat
+from rl.parts.optimiser import flat, unflat
 
 # In iterations. Weights from longer ago belong to other features.
 _LONGEST_WINDOW = 50
@@ -43,5 +43,5 @@ class Average(nn.Module):
 
     @torch.no_grad()
     def _assign(self, values: Tensor) -> None:
-        for weight, part in zip(self._live, values.split([weight.numel() for weight in self._live]), strict=True):
-            weight.copy_(part.view_as(weight))
+        for weight, part in zip(self._live, unflat(values, self._live), strict=True):
+            weight.copy_(part)

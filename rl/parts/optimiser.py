@@ -1,6 +1,6 @@
 """Adam (Kingma and Ba 2015), with all its state in tensors so that a whole update can be traced."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +11,12 @@ EPSILON = 1e-8
 
 def flat(parts: Iterable[Tensor]) -> Tensor:
     return torch.cat([part.flatten() for part in parts])
+
+
+def unflat(vector: Tensor, like: Sequence[Tensor]) -> list[Tensor]:
+    """Undoes `flat`, with views."""
+    parts = vector.split([tensor.numel() for tensor in like])
+    return [part.view_as(tensor) for part, tensor in zip(parts, like, strict=True)]
 
 
 def clipped(gradient: Tensor, max_norm: Tensor | float) -> Tensor:
@@ -48,6 +54,5 @@ class Adam(nn.Module):
         self.mean_square.lerp_(gradient.square(), 1 - BETAS[1])
         step_size = rate / (1 - BETAS[0] ** self.steps)
         spread = (self.mean_square / (1 - BETAS[1] ** self.steps)).sqrt() + EPSILON
-        changes = (step_size * self.mean / spread).split([weight.numel() for weight in weights])
-        for weight, change in zip(weights, changes, strict=True):
-            weight.sub_(change.view_as(weight))
+        for weight, change in zip(weights, unflat(step_size * self.mean / spread, weights), strict=True):
+            weight.sub_(change)
