@@ -9,7 +9,7 @@ import argparse
 import os
 
 import httpx
-from running import running_service
+from running import run_job, running_service
 
 from rl.catalog.algorithms import ALGORITHMS
 
@@ -26,9 +26,9 @@ TASKS = dict.fromkeys(ALGORITHMS, CONTINUOUS) | {
 
 
 def run(client: httpx.Client, spec: dict) -> tuple[dict, float]:
-    answer = client.post("/v1/jobs", json=spec, params={"wait": 3600}).raise_for_status()
-    assert answer.json()["status"] == "succeeded", answer.json()["error"]
-    return answer.json(), answer.elapsed.total_seconds()
+    job, seconds = run_job(client, spec)
+    assert job["status"] == "succeeded", job["error"]
+    return job, seconds
 
 
 def time_job(client: httpx.Client, algorithm: str, task: dict) -> str:

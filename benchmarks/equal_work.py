@@ -13,7 +13,7 @@ import subprocess
 from pathlib import Path
 
 import httpx
-from running import paused, running_service, started
+from running import paused, run_job, running_service, started
 
 PEER_SCRIPT = Path(__file__).parent / "peers" / "equal_work.py"
 # The steps take Stable-Baselines3 about two seconds, and rlyard runs ten times as many.
@@ -39,8 +39,8 @@ def spec_for(algorithm: str, env: str, width: int, batch: int, steps: int) -> di
 
 
 def rate_of_rlyard(client: httpx.Client, spec: dict) -> float:
-    answer = client.post("/v1/jobs", json=spec, params={"wait": 3600}).raise_for_status()
-    return answer.json()["progress"]["steps"] / answer.elapsed.total_seconds()
+    job, seconds = run_job(client, spec)
+    return job["progress"]["steps"] / seconds
 
 
 def rate_of_peer(python: str, peer: str, work: dict) -> float:

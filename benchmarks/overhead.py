@@ -14,6 +14,7 @@ from typing import Any
 import gymnasium
 import httpx
 from gymnasium.envs.classic_control import CartPoleEnv
+from running import paused, run_job, running_service, started
 
 JOBS = [("CartPole-v1", "dqn"), ("CartPole-v1", "ppo"), ("Pendulum-v1", "sac"), ("HalfCheetah-v5", "sac")]
 
@@ -34,8 +35,7 @@ gymnasium.register("Stamping-v0", Stamping, max_episode_steps=500)
 
 
 def run(client: httpx.Client, **spec: object) -> tuple[dict, float]:
-    answer = client.post("/v1/jobs", json=spec | {"engine": "native"}, params={"wait": 3600}).raise_for_status()
-    return answer.json(), answer.elapsed.total_seconds()
+    return run_job(client, spec | {"engine": "native"})
 
 
 def seconds_to_first_step(client: httpx.Client) -> float:
@@ -70,8 +70,6 @@ def seconds_of_learning(job: dict) -> float:
 
 
 def main() -> None:
-    from running import paused, running_service, started
-
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     with running_service("--env-module", __file__) as client:
         _, *delays = (seconds_to_first_step(client) for _ in range(11))

@@ -66,6 +66,12 @@ def paused(processes: list[psutil.Process]) -> Iterator[None]:
         send(signal.SIGCONT)
 
 
+def run_job(client: httpx.Client, spec: dict) -> tuple[dict, float]:
+    """The job once it has ended, and the seconds from the request to that answer."""
+    answer = client.post("/v1/jobs", json=spec, params={"wait": 3600}).raise_for_status()
+    return answer.json(), answer.elapsed.total_seconds()
+
+
 def checks_of(client: httpx.Client, job: dict) -> Iterator[dict]:
     """The points of a job's metrics at which its policy was scored."""
     cursor = ""

@@ -11,14 +11,13 @@ import math
 import os
 import subprocess
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
 
 import httpx
 import matplotlib.pyplot as plt
-from running import running_service
+from running import run_job, running_service
 
 PEER_SCRIPT = Path(__file__).parent / "peers" / "time_to_target.py"
 LIBRARIES = {"Stable-Baselines3": "stable_baselines3", "SBX": "sbx"}
@@ -80,9 +79,8 @@ class Peers:
 
 def time_job(client: httpx.Client, task: Task, seed: int) -> float:
     """Everything from the request to the answer that says `succeeded`. A miss is infinite."""
-    spec, start = {"env": task.env, "seed": seed, "target_return": task.target}, time.perf_counter()
-    job = client.post("/v1/jobs", json=spec, params={"wait": 3600}).raise_for_status().json()
-    return time.perf_counter() - start if job["reached_target"] else math.inf
+    job, seconds = run_job(client, {"env": task.env, "seed": seed, "target_return": task.target})
+    return seconds if job["reached_target"] else math.inf
 
 
 def time_rlyard(task: Task) -> Times:
@@ -91,7 +89,7 @@ def time_rlyard(task: Task) -> Times:
         with running_service(cold=True) as client:
             cold.append(time_job(client, task, seed))
     with running_service() as client:
-        client.post("/v1/jobs?wait=3600", json={"env": task.env, "steps": 1, "engine": "native"}).raise_for_status()
+        run_job(client, {"env": task.env, "steps": 1, "engine": "native"})
         return {"rlyard": [time_job(client, task, seed) for seed in task.seeds], "rlyard, first job": cold}
 
 

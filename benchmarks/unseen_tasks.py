@@ -7,10 +7,9 @@ The tasks and targets were fixed before the defaults were tuned. Tune nothing on
 
 import argparse
 import os
-import time
 from pathlib import Path
 
-from running import running_service
+from running import run_job, running_service
 
 SECONDS = 300
 # Each task's kind and target.
@@ -40,9 +39,8 @@ def main() -> None:
         for env in options.task or TASKS:
             (kind, target), runs = TASKS[env], []
             for seed in range(100, 100 + options.seeds):
-                spec, start = {"env": env, "seed": seed, "target_return": target, "max_seconds": SECONDS}, time.time()
-                job = client.post("/v1/jobs", json=spec, params={"wait": 3600}).raise_for_status().json()
-                seconds = time.time() - start
+                spec = {"env": env, "seed": seed, "target_return": target, "max_seconds": SECONDS}
+                job, seconds = run_job(client, spec)
                 score = client.get(f"/v1/policies/{job['policy_id']}").json()["evaluation"]["mean_return"]
                 outcome = f"{seconds:.0f}" if job["reached_target"] and seconds <= SECONDS else "**missed**"
                 runs.append(f"{outcome} ({score:.5g})")
