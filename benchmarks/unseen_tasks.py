@@ -1,4 +1,4 @@
-"""Gives each of ten held-out tasks five minutes on one core, with only `env`, `seed` and a target.
+"""Gives each of twelve held-out tasks five minutes on one core, with only `env`, `seed` and a target.
 
     python benchmarks/unseen_tasks.py
 
@@ -24,6 +24,8 @@ TASKS = {
     "Ant-v5": ("Locomotion", 2000),
     "BipedalWalker-v3": ("Locomotion", 250),
     "SeatPricing-v0": ("Business", 12_000),
+    "Pusher-v5": ("Manipulation", -30),
+    "LunarLanderContinuous-v3": ("Landing", 200),
 }
 
 
