@@ -2,7 +2,7 @@
 
 Small networks spend their time in Python and dispatch, not in arithmetic. A step is ordinary torch code
 over the agent's own tensors, which it may update in place. It must not branch on their values or call
-`.item()`, and its only arguments are noise. This is the one module that touches torch's private APIs.
+`.item()`, and its only arguments are noise. Only this module and `products` touch torch's private APIs.
 """
 
 import json
@@ -18,12 +18,6 @@ from torch import Tensor, nn
 from rl.parts import cache
 
 Runner = Callable[[], dict[str, Tensor]]
-
-# A shallower matrix product is fused with its neighbours, since a call to the BLAS would cost more than its sums.
-_FUSED_DEPTH = 8
-# One with this many multiplications is done as a convolution, and so by oneDNN. On AMD's CPUs, MKL is half as fast.
-_LARGE_PRODUCT = 2**23
-_IMAGES = 16  # With fewer, torch hands the convolution back to MKL.
 
 
 class Noise:
@@ -74,6 +68,7 @@ class Step:
             graph, used, outputs = _trace(self._agent, self._method, tensors, len(self._noises))
             options = {
                 "aot_inductor.output_path": str(library),
+                "aot_inductor.allow_stack_allocation": True,  # Only in a step whose temporaries total under 1 MB.
                 "cpp.threads": torch.get_num_threads(),
                 "cpp.enable_floating_point_contract_flag": "fast",
                 "compile_threads": 1,
@@ -110,28 +105,13 @@ def _layouts(tensors: dict[str, Tensor], names: list[str]) -> dict[str, str]:
     return {name: f"{tensors[name].dtype} {tuple(tensors[name].shape)} {tensors[name].stride()}" for name in names}
 
 
-def _product(left: Tensor, right: Tensor) -> Tensor:
-    """A matrix product, by the means that is quickest for its size."""
-    (rows, depth), columns = left.shape, right.shape[1]
-    if depth < _FUSED_DEPTH:
-        return (left[:, :, None] * right).sum(1)
-    if rows * depth * columns < _LARGE_PRODUCT or rows % _IMAGES:
-        return NotImplemented  # type: ignore[no-any-return]
-    images = left.reshape(_IMAGES, -1, 1, depth).permute(0, 3, 1, 2)
-    return torch.conv2d(images, right.T[:, :, None, None]).permute(0, 2, 3, 1).reshape(rows, columns)
-
-
-_PRODUCTS: dict[Any, Callable[..., Tensor]] = {
-    torch.ops.aten.mm.default: _product,
-    torch.ops.aten.addmm.default: lambda bias, left, right: left @ right + bias,
-}
-
-
 def _trace(
     agent: nn.Module, method: Callable[..., dict[str, Tensor]], tensors: dict[str, Tensor], noises: int
 ) -> tuple[torch.fx.GraphModule, list[str], list[str]]:
     """The method's graph, the names of the tensors that it takes, and the names of those that it returns."""
     from torch.fx.experimental.proxy_tensor import make_fx  # noqa: PLC0415 (as in `compile`)
+
+    from rl.parts.products import DECOMPOSITIONS  # noqa: PLC0415
 
     learned = {name for name, weight in agent.named_parameters() if weight.requires_grad}
     outputs: list[str] = []
@@ -144,7 +124,7 @@ def _trace(
         outputs[:] = results
         return tuple(result.detach() for result in results.values())
 
-    traced: torch.fx.GraphModule = make_fx(flat, _PRODUCTS, tracing_mode="fake")(*tensors.values())
+    traced: torch.fx.GraphModule = make_fx(flat, DECOMPOSITIONS, tracing_mode="fake")(*tensors.values())
     # Each input costs time on every call, so those that the step never reads are dropped.
     traced.graph.eliminate_dead_code()
     used = []

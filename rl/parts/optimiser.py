@@ -52,7 +52,8 @@ class Adam(nn.Module):
         self.steps += 1
         self.mean.lerp_(gradient, 1 - BETAS[0])
         self.mean_square.lerp_(gradient.square(), 1 - BETAS[1])
-        step_size = rate / (1 - BETAS[0] ** self.steps)
-        spread = (self.mean_square / (1 - BETAS[1] ** self.steps)).sqrt() + EPSILON
+        # Stacked, or a compiled step would work out these powers again for every weight.
+        for_mean, for_square = torch.stack([1 / (1 - beta**self.steps) for beta in BETAS])
+        step_size, spread = rate * for_mean, (self.mean_square * for_square).sqrt() + EPSILON
         for weight, change in zip(weights, unflat(step_size * self.mean / spread, weights), strict=True):
             weight.sub_(change)
