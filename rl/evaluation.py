@@ -47,7 +47,7 @@ def next_check(plan: Plan, steps: int, cost: int) -> int:
 
     Backing off gives learning several steps for each that was played: fewer if that could overshoot a target.
     """
-    pause = min(8 * cost, 2 * steps) if plan.target_return is None else min(4 * cost, steps // 4)
+    pause = min(16 * cost, 2 * steps) if plan.target_return is None else min(4 * cost, steps // 4)
     pause *= plan.eval_backoff
     return max(steps // plan.eval_every + 1, (steps + pause) // plan.eval_every) * plan.eval_every
 
@@ -79,8 +79,8 @@ class Judge:
 
         Scoring can cost more than learning does, so a policy plays a fifth of its episodes first, and
         the rest only if those are promising. On the way to a target, one that misses it is just a stopgap,
-        and so is one that leaps past a stopgap. The job's last policy plays all, and wins a tie. One that `is_best`
-        wins whatever it scores.
+        and so is one that leaps past a stopgap. The job's last policy wins a tie, and plays all unless it has
+        clearly won already. One that `is_best` wins whatever it scores.
         """
         to_beat = self.best.score.mean_return if self.best and not is_best else -math.inf
 
@@ -91,8 +91,13 @@ class Judge:
             return statistics.fmean(returns) >= self._target
 
         returns = self._play(policy, self._first_episodes)
-        is_contender = self._target == math.inf and is_better(returns) and (is_best or not self._is_leap(returns))
-        if is_last or meets_target(returns) or is_contender:
+        if self._target < math.inf:
+            plays_all = is_last or meets_target(returns)
+        elif is_last:
+            plays_all = not (self.best and _clearly_beats(Score.of(returns), self.best.score))
+        else:
+            plays_all = is_better(returns) and (is_best or not self._is_leap(returns))
+        if plays_all:
             returns += self._play(policy, self._episodes - len(returns))
         if policy.can_sample:
             policy, returns = self._choose_mode(policy, returns, training_returns)

@@ -25,6 +25,10 @@ from workers.supervisor import supervise
 
 logger = logging.getLogger(__name__)
 
+# For the children. Left to itself, glibc hands each large temporary back to the kernel, so that updates on images
+# spend their time in page faults. And it keeps small ones in fast bins, which each large one makes it empty again.
+_MALLOC = {"mmap_threshold": 2**25, "trim_threshold": 2**28, "mxfast": 0}
+
 
 def run_worker(backends: Backends, on_ready: Callable[[], object]) -> None:
     """Until SIGTERM or SIGINT, on which running jobs save a checkpoint and go back to the queue."""
@@ -78,8 +82,7 @@ def run_worker(backends: Backends, on_ready: Callable[[], object]) -> None:
 def _warm_up() -> Machine:
     if not has_compiler():
         logger.warning(NO_COMPILER)
-    # Or glibc hands each large temporary back to the kernel, and updates on images spend their time in page faults.
-    os.environ.update(MALLOC_MMAP_THRESHOLD_=str(2**25), MALLOC_TRIM_THRESHOLD_=str(2**28))
+    os.environ["GLIBC_TUNABLES"] = ":".join(f"glibc.malloc.{name}={value}" for name, value in _MALLOC.items())
     children.preload(["workers.warm"])
     with children.Child("workers.trainer:describe_machine") as first:
         machine: Machine = first.receive()

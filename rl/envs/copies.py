@@ -101,7 +101,7 @@ class Copies:
     def check(self) -> None:
         """Refuse values that would corrupt learning. Done by the batch, which is far cheaper than by the step."""
         for name, ((_, leaf), batch) in zip(self._spaces.input_names, self._leaves, strict=False):
-            if not (valid := leaf.is_valid(batch)).all():
+            if np.count_nonzero(valid := leaf.is_valid(batch)) < batch.size:  # A third of the time of `all`.
                 fault = "NaN or infinity" if isinstance(leaf, Box) else f"a value outside its {leaf.type} space"
                 raise EnvironmentFaultError(f"The environment emitted {fault} in its {name}: {batch[~valid][0]}.")
         action = self._spaces.action
@@ -139,7 +139,7 @@ class Copies:
             try:
                 value = np.asarray(pick(observation, path) if path else observation)
                 is_exact = value.shape == leaf.shape and value.dtype == batch.dtype
-                batch[index, ...] = value if is_exact else _converted(value, leaf)
+                batch[index] = value if is_exact else _converted(value, leaf)
             except (ValueError, TypeError, LookupError, OverflowError) as error:
                 raise EnvironmentFaultError(
                     f"The environment emitted an observation that does not fit its space ({cause(error)})."

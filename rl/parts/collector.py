@@ -13,8 +13,6 @@ from rl.parts.experience import Experience
 from rl.runtime.actions import ActionMapping
 from rl.runtime.spaces import Spaces
 
-_IDLE = 0.0, False, False
-
 
 class Collector:
     """A copy whose episode has ended spends its next turn on a reset, which is not a step.
@@ -32,7 +30,7 @@ class Collector:
         self._head = experience.head.numpy()
         columns = [experience.arrays[name] for name in experience.input_names]
         self._inputs = list(zip(columns, experience.newest_frames(copies.inputs), strict=True))
-        self._is_running = copies.is_running
+        self._is_running, self._restarts = copies.is_running, True
         self._seeds: list[int | None] = random.integers(2**31, size=len(copies)).tolist()
         self._returns = [0.0] * len(copies)
         self._lengths = [0] * len(copies)
@@ -53,11 +51,10 @@ class Collector:
         for column, values in act().items():
             arrays[column][row] = values.numpy(force=True)
         actions = arrays["action"][row]
-        if not math.isfinite(actions.sum()):
+        if actions.dtype.kind == "f" and not math.isfinite(actions.sum()):
             raise DivergedError
-        outcomes = self.copies.each(
-            self._turn if restart else self._step, enumerate(self.copies.split(self._to_env(actions)))
-        )
+        self._restarts = restart
+        outcomes = self.copies.each(self._turn, enumerate(self.copies.split(self._to_env(actions))))
         self.copies.check()
         arrays["reward"][row], arrays["terminated"][row], acted = zip(*outcomes, strict=True)
         arrays["acted"][row] = acted
@@ -68,16 +65,12 @@ class Collector:
         self._steps[()] = int(self._steps) + sum(acted)
 
     def _turn(self, index: int, action: object) -> tuple[float, bool, bool]:
-        if self._is_running(index):
-            return self._step(index, action)
-        self.copies.reset(index, self._seeds[index])
-        self._seeds[index], self._returns[index], self._lengths[index] = None, 0.0, 0
-        return _IDLE
-
-    def _step(self, index: int, action: object) -> tuple[float, bool, bool]:
         """Returns the reward, whether the episode terminated, and whether the action was taken."""
         if not self._is_running(index):
-            return _IDLE
+            if self._restarts:
+                self.copies.reset(index, self._seeds[index])
+                self._seeds[index], self._returns[index], self._lengths[index] = None, 0.0, 0
+            return 0.0, False, False
         reward, terminated, ended = self.copies.step(index, action)
         self._returns[index] += reward
         self._lengths[index] += 1

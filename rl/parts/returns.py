@@ -14,7 +14,9 @@ def generalised_advantages(
     slot is not `acted`: its advantage is zero, which ends the sum, and a truncated episode bootstraps from it.
     """
     deltas = rewards + gamma * ~terminated * values[1:] - values[:-1]
-    advantages = np.zeros_like(values)
-    for time in reversed(range(len(rewards))):
-        advantages[time] = acted[time] * (deltas[time] + gamma * gae_lambda * advantages[time + 1])
-    return advantages[:-1]
+    advantages, carried = (acted * deltas).astype(values.dtype), acted * (gamma * gae_lambda)
+    # Each pass doubles the number of terms that every sum has.
+    for reach in 2 ** np.arange(len(rewards).bit_length()):
+        advantages[:-reach] += carried[:-reach] * advantages[reach:]
+        carried[:-reach] *= carried[reach:]
+    return advantages
