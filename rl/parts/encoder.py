@@ -33,14 +33,21 @@ class Moments(nn.Module):
 
 
 class Standardised(nn.Module):
-    """Numbers, less their running mean and over their running standard deviation."""
+    """Numbers, less their running mean and over their running standard deviation.
 
+    That makes spikes of numbers that are mostly zero, and dozens of those, such as contact forces, would drown out
+    all the others. So each is scaled down by how rarely it occurs, until together they have about the variance of one.
+    """
+
+    zeros: Tensor
+    """The share of the time that each number has been zero."""
     shift: Tensor
     scale: Tensor
 
     def __init__(self, leaf: Leaf) -> None:
         super().__init__()
         self.moments = Moments(leaf.size)
+        self.zeros = nn.Buffer(torch.zeros(leaf.size, dtype=torch.float64))
         # Wide types are centred before they are narrowed, or a large offset would swallow the signal.
         dtype = torch.float32 if np.can_cast(leaf.dtype, np.float32) else torch.float64
         self.shift = nn.Buffer(torch.zeros(leaf.size, dtype=dtype))
@@ -51,7 +58,9 @@ class Standardised(nn.Module):
         return (centred * self.scale).clamp(-CLIP, CLIP).float()
 
     def observe(self, values: Tensor) -> None:
-        self.moments.observe(values.reshape(len(values), -1))
+        values = values.reshape(len(values), -1)
+        self.moments.observe(values)
+        self.zeros.lerp_((values == 0).double().mean(0), len(values) / self.moments.count)
         mean, deviation = self.moments.mean, self._variance().sqrt()
         is_constant = deviation <= 1e-12 * mean.abs() + 1e-30
         self.shift.copy_(mean)
@@ -64,7 +73,8 @@ class Standardised(nn.Module):
         self.moments.variance.copy_(self.scale.double() ** -2)
 
     def _variance(self) -> Tensor:
-        return self.moments.variance
+        sparse_numbers = (self.zeros * (self.zeros < 1)).sum().clamp(min=1)
+        return self.moments.variance * torch.minimum((1 - self.zeros) ** -2, sparse_numbers)
 
 
 class StandardisedImage(Standardised):

@@ -15,12 +15,13 @@ from rl.errors import EnvironmentFaultError
 from rl.parts.average import Average
 from rl.parts.collector import Collector
 from rl.parts.distributions import Categorical, Gaussian
-from rl.parts.encoder import Moments
+from rl.parts.encoder import Moments, Standardised
 from rl.parts.experience import Experience
 from rl.parts.native import Noise
 from rl.parts.networks import mlp
 from rl.parts.optimiser import Adam
 from rl.parts.returns import generalised_advantages
+from rl.runtime.spaces import Box
 from tests.envs import Counting
 
 LENGTHS = (3, 5)
@@ -107,6 +108,16 @@ def test_running_moments_match_those_of_all_the_data():
     for batch in data.split([1, 60, 39]):
         moments.observe(batch)
     torch.testing.assert_close((moments.mean, moments.variance), (data.mean(0), data.var(0, correction=0)))
+
+
+def test_numbers_that_are_mostly_zero_share_about_one_unit_of_variance():
+    random = np.random.default_rng(0)
+    data = torch.tensor(random.normal(size=(5000, 43)) * (random.random((5000, 43)) < [1] * 3 + [0.1] * 40))
+    encode = Standardised(Box(shape=(43,), dtype="float32", low=None, high=None))
+    for batch in data.split(700):
+        encode.observe(batch)
+    variances = encode(data).var(0)
+    assert [*variances[:3], variances[3:].sum()] == pytest.approx([1] * 4, abs=0.15)
 
 
 def test_the_gaussian_matches_torchs():
