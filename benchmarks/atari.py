@@ -8,7 +8,7 @@ import statistics
 from collections.abc import Callable
 
 import httpx
-from running import running_service
+from running import checks_of, run_job, running_service
 
 from rl.envs.registry import Env
 from rl.envs.source import EnvSource
@@ -18,13 +18,8 @@ BLIND_EPISODES = 5
 
 def show_curve(client: httpx.Client, job: dict) -> None:
     print("| Steps | Minutes | Return at the check |\n|---|---|---|")
-    cursor = ""
-    while cursor is not None:
-        page = client.get(f"/v1/jobs/{job['id']}/metrics", params={"cursor": cursor, "limit": 1000}).json()
-        cursor = page["next"]
-        for point in page["items"]:
-            if "eval_return" in point["values"]:
-                print(f"| {point['steps']:,} | {point['seconds'] / 60:.1f} | {point['values']['eval_return']:.1f} |")
+    for point in checks_of(client, job):
+        print(f"| {point['steps']:,} | {point['seconds'] / 60:.1f} | {point['values']['eval_return']:.1f} |")
     print("Held out:", client.get(f"/v1/policies/{job['policy_id']}").json()["evaluation"])
 
 
@@ -54,9 +49,7 @@ def main() -> None:
     options = parser.parse_args()
     spec = {"env": f"ALE/{options.game}-v5", "max_seconds": options.seconds, "engine": "native"}
     with running_service() as client:
-        job = client.post("/v1/jobs", json=spec).raise_for_status().json()
-        while job["finished_at"] is None:
-            job = client.get(f"/v1/jobs/{job['id']}?wait=600").json()
+        job, _ = run_job(client, spec)
         show_curve(client, job)
     show_blind_policies(spec["env"])
 

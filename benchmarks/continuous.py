@@ -7,7 +7,7 @@ import argparse
 import math
 import statistics
 
-from running import running_service
+from running import run_job, running_service
 
 DEFAULT = "default"
 FAMILY = ["svg0", "svg1", "dpg", "td3", "ac_er", "svg_inf", "dvg"]
@@ -42,14 +42,12 @@ def main() -> None:
                 continue
             spec = {"env": env, "algorithm": None if algorithm == DEFAULT else algorithm, "engine": "native"}
             spec["eval_backoff"] = False  # So that steps are counted equally finely in short and long runs.
-            client.post("/v1/jobs?wait=3600", json=spec | {"steps": 1}).raise_for_status()  # Compiles the steps.
+            run_job(client, spec | {"steps": 1})  # Compiles the steps.
             steps, seconds, returns = [], [], []
             for seed in range(FIRST_SEED, FIRST_SEED + seeds):
-                answer = client.post("/v1/jobs?wait=3600", json=spec | budget | {"target_return": target, "seed": seed})
-                job = answer.raise_for_status().json()
-                assert job["status"] == "succeeded", job["error"]
+                job, taken = run_job(client, spec | budget | {"target_return": target, "seed": seed})
                 steps.append(job["progress"]["steps"] / 1000 if job["reached_target"] else math.inf)
-                seconds.append(answer.elapsed.total_seconds() if job["reached_target"] else math.inf)
+                seconds.append(taken if job["reached_target"] else math.inf)
                 returns.append(client.get(f"/v1/policies/{job['policy_id']}").json()["evaluation"]["mean_return"])
             reached = f"{sum(map(math.isfinite, steps))} of {seeds}"
             figures = spread(steps, 0), spread(seconds, 1), spread(returns, int(abs(target) < 100))

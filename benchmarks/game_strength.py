@@ -13,7 +13,7 @@ from typing import Any
 
 import httpx
 import pyspiel
-from running import running_service
+from running import run_job, running_service
 
 from rl.games.catalog import GAMES
 from rl.games.rules import Rules
@@ -57,10 +57,8 @@ def main() -> None:
     rules = GAMES[options.game].model_validate(SETTINGS[options.game])
     with running_service() as client:
         spec = {"env": f"games/{options.game}", "env_params": SETTINGS[options.game]}
-        untrained, trained = (
-            client.post("/v1/jobs", json=spec | budget, params={"wait": 3600}).raise_for_status().json()
-            for budget in ({"steps": 1, "eval_episodes": 1}, {"max_seconds": 60 * options.minutes})
-        )
+        untrained, _ = run_job(client, spec | {"steps": 1, "eval_episodes": 1})
+        trained, _ = run_job(client, spec | {"max_seconds": 60 * options.minutes})
         print(f"{trained['progress']['steps']:,} moves of self-play in {options.minutes:g} minutes", flush=True)
         print("100 simulations:", match(client, trained["policy_id"], rules, 200, 100), flush=True)
         print("The network alone:", match(client, trained["policy_id"], rules, 100, 0), flush=True)

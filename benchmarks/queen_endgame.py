@@ -10,7 +10,7 @@ import random
 
 import chess
 import httpx
-from running import running_service
+from running import run_job, running_service
 
 SIMULATIONS = 50
 MOVES_ALLOWED = 30
@@ -51,7 +51,7 @@ def main() -> None:
 
         def train(**spec: object) -> str:
             spec |= {"env": "games/chess", "env_params": {"start_fens": seen}}
-            job = client.post("/v1/jobs", json=spec, params={"wait": 3600}).raise_for_status().json()
+            job, _ = run_job(client, spec)
             print(f"{job['spec']['algorithm']}: {job['progress']['steps']:,} steps", flush=True)
             return job["policy_id"]
 

@@ -67,9 +67,13 @@ def paused(processes: list[psutil.Process]) -> Iterator[None]:
 
 
 def run_job(client: httpx.Client, spec: dict) -> tuple[dict, float]:
-    """The job once it has ended, and the seconds from the request to that answer."""
-    answer = client.post("/v1/jobs", json=spec, params={"wait": 3600}).raise_for_status()
-    return answer.json(), answer.elapsed.total_seconds()
+    """The job once it has succeeded, and the seconds from the request to that answer."""
+    start, wait = time.perf_counter(), {"wait": 3600}
+    job = client.post("/v1/jobs", json=spec, params=wait).raise_for_status().json()
+    while job["finished_at"] is None:
+        job = client.get(f"/v1/jobs/{job['id']}", params=wait).json()
+    assert job["status"] == "succeeded", job["error"]
+    return job, time.perf_counter() - start
 
 
 def checks_of(client: httpx.Client, job: dict) -> Iterator[dict]:

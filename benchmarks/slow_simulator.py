@@ -25,11 +25,11 @@ gymnasium.register("WaitingPendulum-v0", lambda: Waiting(PendulumEnv()), max_epi
 
 
 def main() -> None:
-    from running import running_service
+    from running import run_job, running_service
 
     with running_service("--env-module", __file__, cold=True) as client:
         for env in ("WaitingCartPole-v0", "WaitingPendulum-v0"):
-            job = client.post("/v1/jobs", json={"env": env, "steps": 15_000}, params={"wait": 3600}).json()
+            job, _ = run_job(client, {"env": env, "steps": 15_000})
             rate = job["progress"]["steps_per_second"]
             print(
                 f"{env}: {rate:.0f} steps a second, {rate * WAIT:.1f} times one copy; return {job['best_return']:.0f}"

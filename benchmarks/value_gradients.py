@@ -16,7 +16,7 @@ from pathlib import Path
 import httpx
 import matplotlib.pyplot as plt
 import numpy as np
-from running import checks_of, running_service
+from running import checks_of, run_job, running_service
 from scipy import stats
 
 TASKS = ["Pendulum-v1", "Reacher-v5"]
@@ -60,8 +60,7 @@ def train(client: httpx.Client, results: Path, env: str, method: str, **changes:
         spec |= {"steps": STEPS, "eval_every": STEPS // CHECKS}
         kept = results / f"{hashlib.sha256(json.dumps(spec).encode()).hexdigest()[:16]}.json"
         if not kept.exists():
-            job = client.post("/v1/jobs", json=spec, params={"wait": 3600}).raise_for_status().json()
-            assert job["status"] == "succeeded", job["error"]
+            job, _ = run_job(client, spec)
             kept.write_text(json.dumps([point["values"]["eval_return"] for point in checks_of(client, job)]))
         curves.append(json.loads(kept.read_text()))
     return np.array(curves)
