@@ -7,6 +7,7 @@ from torch import Tensor
 
 from rl.agents.base import Outputs
 from rl.agents.learner import Learner
+from rl.catalog.continuous_params import risen_gamma
 from rl.catalog.plan import Plan
 from rl.parts.actor import Actor
 from rl.parts.distributions import GaussianHead, PointHead
@@ -42,9 +43,8 @@ class ContinuousLearner(Learner):
     def rising_gamma(self) -> Tensor:
         """The present discount of an agent that has `CriticParams` (after Schwarzer et al. 2023)."""
         params = self.params
-        remaining = (1 - (self.steps + 1) / (params.gamma_steps + 1)).clamp(min=0)
-        gamma: Tensor = params.gamma - remaining * (params.gamma - params.initial_gamma).clamp(min=0)
-        return gamma
+        doublings = (self.steps + 1) / params.gamma_steps  # Infinite if that is 0.
+        return torch.minimum(risen_gamma(params.initial_gamma, doublings), params.gamma)
 
     def action_noise(self, batch: int) -> Noise:
         return Noise("normal", batch, self.spaces.action.size)

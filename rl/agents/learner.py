@@ -28,7 +28,7 @@ class Learner(Agent):
     def __init__(self, params: Any, spaces: Spaces, plan: Plan) -> None:
         super().__init__(params, spaces, plan)
         self.encoder = Encoder(spaces)
-        self.reward_unit = RewardUnit(getattr(params, "gamma", 0.0))
+        self.reward_unit = RewardUnit(params.typical_gamma())
         self.experience = Experience(spaces, params.env_copies, params.stored_rows(plan.max_episode_steps))
         self.average: Average | None = None  # Of the network that is served.
         self._exporter = Exporter(self)

@@ -28,6 +28,9 @@ from rl.runtime.spaces import Spaces
 
 # A task with more features and action elements than this gets wider networks, which learn more slowly.
 SMALL_TASK = 8
+_USUAL_GAMMA = 0.99
+_DOUBLING_STEPS = 150_000
+_LONGEST_HORIZON = 500
 
 ModelHidden = Annotated[Layers, Field(description="Widths of the hidden layers of the learned model.")]
 ModelLearningRate = Annotated[LearningRate, Field(description="Adam's step size for the model.")]
@@ -58,10 +61,15 @@ Roaming = Annotated[
 MaxWeight = Annotated[Positive, Field(description="Importance weights, pi_now / pi_then, are cut off here.")]
 
 
+def risen_gamma(initial_gamma: Any, doublings: Any) -> Any:
+    """The discount whose horizon is that of `initial_gamma`, doubled so many times. For floats or tensors."""
+    return 1 - (1 - initial_gamma) * 0.5**doublings
+
+
 class ContinuousParams(ReplayParams):
     learning_rate: LearningRate = 3e-3
     updates_per_step: UpdatesPerStep = 0.5
-    gamma: Gamma = 0.99
+    gamma: Gamma = _USUAL_GAMMA
     policy_hidden: PolicyHidden = [64, 64]
 
     for_large_tasks: ClassVar[dict[str, Any]] = {}
@@ -78,7 +86,10 @@ class CriticParams(ContinuousParams):
     initial_gamma: Fraction = 0.98
     """The discount starts here, if that is below `gamma`. A short horizon is learned much sooner."""
     gamma_steps: Steps = 0
-    """Steps over which the discount rises from `initial_gamma` to `gamma`."""
+    """Steps in which the horizon, 1 / (1 - discount), doubles on its way to `gamma`. With 0 it starts there."""
+
+    def typical_gamma(self) -> float:
+        return min(self.gamma, _USUAL_GAMMA) if self.gamma_steps else self.gamma
 
 
 class ActionValueParams(CriticParams):
@@ -93,7 +104,7 @@ class ActionValueParams(CriticParams):
         "learning_rate": 1.5e-3,
         "updates_per_step": 0.25,
         "warmup_steps": 5000,
-        "gamma_steps": 150_000,
+        "gamma_steps": _DOUBLING_STEPS,
     }
 
 
@@ -113,11 +124,17 @@ class SACParams(StochasticParams):
     averaging: Averaging = 0.0625
     roaming: Roaming = 0.97
 
-    # A body with many joints only topples when it roams, and then learns to get by on its back.
-    for_large_tasks = StochasticParams.for_large_tasks | {"roaming": 0.0}
+    # A body with many joints only topples when its noise lingers, and then learns to get by on its back.
+    for_large_tasks = StochasticParams.for_large_tasks | {"roaming": 0.0, "noise_correlation": 0.0}
     replay: ClassVar = True
     twin_critics: ClassVar = True
     entropy_bonus: ClassVar = True
+
+    def with_growing_horizon(self, episode_steps: int) -> dict[str, Any]:
+        """Nobody has said how far ahead matters, so a job that goes on looks ever further, up to half an episode."""
+        gamma = 1 - 1 / min(episode_steps / 2, _LONGEST_HORIZON)
+        first = self.initial_gamma if self.gamma_steps else self.gamma
+        return {"gamma": gamma, "initial_gamma": first, "gamma_steps": _DOUBLING_STEPS} if gamma > self.gamma else {}
 
 
 class SVG0Params(StochasticParams):
@@ -166,7 +183,7 @@ class SVG1Params(CriticParams):
         "model_hidden": [128, 128],
         "updates_per_step": 0.25,
         "warmup_steps": 5000,
-        "gamma_steps": 150_000,
+        "gamma_steps": _DOUBLING_STEPS,
     }
 
 

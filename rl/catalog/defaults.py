@@ -4,7 +4,7 @@ from typing import Any
 
 from rl.catalog import limits
 from rl.catalog.algorithms import Algorithm
-from rl.catalog.continuous_params import StochasticParams
+from rl.catalog.continuous_params import SACParams, StochasticParams
 from rl.catalog.params import LearnerParams, Params, ReplayParams
 from rl.catalog.search_params import ExpertIterationParams, SearchParams
 from rl.catalog.sizes import scoring_width, step_bytes
@@ -40,6 +40,10 @@ def default_params(kind: type[Params], spec: Spec, env: Description, episode_ste
         changed["warmup_steps"] = min(changed["warmup_steps"], max(spec.steps // 5, _SHORTEST_WARMUP))
     if spec.init_policy:  # It has been through these schedules.
         changed |= dict.fromkeys({"exploration_steps", "gamma_steps"} & kind.model_fields.keys(), 0)
+    elif "gamma" in spec.given_params:
+        changed.pop("gamma_steps", None)
+    elif isinstance(usual, SACParams) and "gamma_steps" not in spec.given_params:
+        changed |= usual.with_growing_horizon(episode_steps)
     return changed
 
 

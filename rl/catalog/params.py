@@ -81,6 +81,10 @@ class LearnerParams(Params):
         """The most observations that go through a network at once."""
         return self.stored_rows(episode_steps) * self.env_copies
 
+    def typical_gamma(self) -> float:
+        """The discount by which the size of values is judged."""
+        return getattr(self, "gamma", 0.0)
+
 
 class OnPolicyParams(LearnerParams):
     learning_rate: LearningRate = 2e-3

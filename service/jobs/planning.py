@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 
 from rl import Files
 from rl.catalog.algorithms import ALGORITHMS
+from rl.catalog.continuous_params import risen_gamma
 from rl.catalog.plan import make_plan
 from rl.envs.description import Description
 from rl.errors import InvalidInputError
@@ -40,7 +41,8 @@ def continuing(backends: Backends, spec: JobSpec) -> JobSpec:
     if spec.init_policy is None:
         return spec
     with backends.database.read() as session:
-        earlier = policies.find(session, spec.init_policy).job.spec
+        policy = policies.find(session, spec.init_policy)
+        earlier = policy.job.spec
     params = {
         name: value for name, value in earlier["params"].items() if name in _INHERITED or name.endswith("_hidden")
     }
@@ -49,6 +51,9 @@ def continuing(backends: Backends, spec: JobSpec) -> JobSpec:
     for field, (before, given) in shaping.items():
         if given not in (None, before):
             raise InvalidInputError(f"{field}: to go on from init_policy, expected {before} or nothing; got {given}.")
+    if (pace := earlier["params"].get("gamma_steps")) and "gamma" not in spec.given_params:
+        reached = risen_gamma(earlier["params"]["initial_gamma"], policy.steps / pace)
+        params |= {"initial_gamma": reached, "gamma_steps": pace}
     inherited: dict[str, Any] = {"algorithm": earlier["algorithm"], "history": spec.history or earlier["history"]}
     return spec.model_copy(update=inherited | {"params": params | spec.given_params})
 

@@ -1,5 +1,6 @@
 """Native steps are the eager ones, only faster."""
 
+import itertools
 import json
 
 import pytest
@@ -12,6 +13,7 @@ from rl.engine import NativeSteps
 from rl.events import Checkpoint, Progress
 from rl.parts import cache
 from rl.parts.native import tensors_of
+from rl.parts.products import product
 from tests.rl.running import Run, Setup, are_equal
 
 MAIN_TASKS = {"dqn": "CartPole-v1", "ppo": "CartPole-v1", "sac": "Pendulum-v1"}
@@ -67,6 +69,15 @@ def test_native_updates_match_eager_ones_and_one_compile_serves_other_numbers(al
 @pytest.mark.parametrize(("algorithm", "env", "env_params"), HARDER_SPACES)
 def test_native_updates_match_eager_ones_on_harder_spaces(algorithm, env, env_params):
     assert_same_updates(Setup(env=env, env_params=env_params, algorithm=algorithm))
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_products_of_every_shape_match_torchs(transposed):
+    for rows, depth, columns in [*itertools.product([1, 5, 16, 21], [1, 9], [1, 16, 19]), (256, 200, 190)]:
+        left, right = torch.randn(rows, depth), torch.randn(depth, columns)
+        if transposed:
+            left, right = left.T.contiguous().T, right.T.contiguous().T
+        torch.testing.assert_close(product(left, right), left @ right, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.slow

@@ -61,6 +61,14 @@ def test_a_glance_suffices_only_until_progress_is_in_doubt(judge, policy):
     assert [climbing.consider(policy, []).episodes for _ in range(4)] == [2, 2, 10, 10]
 
 
+def test_a_last_policy_that_clearly_wins_its_first_episodes_plays_no_more(judge, policy):
+    for script, episodes in [(([50, 51],), 2), (([0, 9], [5] * 8), 10)]:
+        ending = judge([1, 2], *script, episodes=10)
+        ending.consider(policy, [])
+        assert ending.consider(policy, [], is_last=True) == ending.best.score
+        assert ending.best.score.episodes == episodes
+
+
 def test_the_last_policy_gets_a_fair_match_against_a_lucky_stopgap(judge, policy):
     fair = judge([9], [5], [5] * 4, [3] * 5, target=100)
     fair.consider(policy, [])
@@ -72,11 +80,11 @@ def test_the_last_policy_gets_a_fair_match_against_a_lucky_stopgap(judge, policy
     ("spec", "cost", "due"),
     [
         ({}, 100, 42_000),
-        ({}, 2000, 56_000),
+        ({}, 1000, 56_000),
         ({}, 10**6, 120_000),
         ({"target_return": 475}, 10**6, 50_000),
         ({"eval_every": 2000}, 10**6, 42_000),
-        ({"eval_every": 2000, "eval_backoff": True}, 2000, 56_000),
+        ({"eval_every": 2000, "eval_backoff": True}, 1000, 56_000),
     ],
 )
 def test_checks_back_off_with_their_cost_unless_their_interval_is_given(spec, cost, due):

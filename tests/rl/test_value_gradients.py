@@ -233,6 +233,22 @@ def test_twins_answer_between_their_mean_and_the_lower(pessimism):
     assert_close(agent.q(state, action), both.mean(1).lerp(both.amin(1), pessimism))
 
 
+@pytest.mark.parametrize(
+    ("job", "gamma", "rises"),
+    [
+        ({"env": "Pendulum-v1"}, 0.99, False),
+        ({"env": "Pendulum-v1", "max_episode_steps": 500}, 0.996, True),
+        ({"env": "Hopper-v5", "max_episode_steps": 5000}, 0.998, True),
+        ({"env": "Hopper-v5", "algorithm": "td3"}, 0.99, True),
+        ({"env": "Hopper-v5", "params": {"gamma": 0.999}}, 0.999, False),
+        ({"env": "Hopper-v5", "params": {"gamma_steps": 0}}, 0.99, False),
+    ],
+)
+def test_the_horizon_grows_with_long_episodes_unless_it_is_given(job, gamma, rises):
+    params = Setup(**job).plan.params
+    assert (params["gamma"], params["gamma_steps"] > 0) == (pytest.approx(gamma), rises)
+
+
 def test_lingering_noise_is_still_standard_normal():
     params = {"noise_correlation": 0.6, "env_copies": 256, "roaming": 0}
     agent = Setup(env="Pendulum-v1", algorithm="sac", params=params).agent()
@@ -241,11 +257,11 @@ def test_lingering_noise_is_still_standard_normal():
     assert (eta.std(), (eta[1:] * eta[:-1]).mean()) == pytest.approx((1, 0.6), abs=0.05)
 
 
-@pytest.mark.parametrize(("gamma", "expected"), [(1, [0.8, 0.9, 1, 1]), (0.5, [0.5] * 4)])
+@pytest.mark.parametrize(("gamma", "expected"), [(0.98, [0.8, 0.9, 0.95, 0.98]), (0.5, [0.5] * 4)])
 def test_the_discount_rises_to_gamma_and_is_never_above_it(gamma, expected):
     params = {"gamma": gamma, "initial_gamma": 0.8, "gamma_steps": 1000}
     agent, seen = Setup(env="Pendulum-v1", algorithm="sac", params=params).agent(), []
-    for steps in (0, 500, 1000, 5000):
+    for steps in (0, 1000, 2000, 5000):
         agent.steps.fill_(steps)
         seen.append(float(agent.rising_gamma()))
     assert seen == pytest.approx(expected, abs=1e-3)

@@ -41,6 +41,15 @@ def test_a_job_goes_on_from_a_policy_with_its_networks(service, recalling):
     assert service.train(**job["spec"])["spec"] == job["spec"]
 
 
+def test_a_job_goes_on_from_the_discount_that_its_policy_had_reached(service):
+    spec = {"env": "Pendulum-v1", "steps": 1, "eval_episodes": 1}
+    earlier = service.train(**spec, params={"initial_gamma": 0.8, "gamma_steps": 100})
+    spec["init_policy"] = earlier["policy_id"]
+    later, told = (service.train(**spec, params=params)["spec"]["params"] for params in ({}, {"gamma": 0.9}))
+    assert 1 / (1 - later["initial_gamma"]) == pytest.approx(5 * 2 ** (earlier["progress"]["steps"] / 100))
+    assert (later["gamma"], later["gamma_steps"], told["gamma"], told["gamma_steps"]) == (0.99, 100, 0.9, 0)
+
+
 def test_an_init_policy_that_does_not_fit_is_refused(service, recalling):
     spec, table = {"env": "Recall-v0", "init_policy": recalling["policy_id"]}, service.train(env="FrozenLake-v1")
     for change, message in [
