@@ -33,7 +33,8 @@ class SVG0(ActionValueLearner):
 
     def _sample(self, noise: Tensor) -> Outputs:
         params = self.params
-        kept = self.eta.spread((self.steps < params.warmup_steps) * params.roaming).clamp(min=params.noise_correlation)
+        correlation = params.noise_correlation * (self.steps >= params.fresh_noise_steps)
+        kept = self.eta.spread((self.steps < params.warmup_steps) * params.roaming).clamp(min=correlation)
         return super()._sample(self.eta.blend(noise, kept))
 
     def _next_value(self, state: Tensor, noise: Tensor) -> Tensor:

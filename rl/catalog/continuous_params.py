@@ -115,6 +115,8 @@ class StochasticParams(ActionValueParams):
     target_entropy: TargetEntropy = -1.0
     noise_correlation: Correlation = 0.3
     """How much of one step's exploration noise lingers into the next."""
+    fresh_noise_steps: Steps = 0
+    """Steps before `noise_correlation` sets in."""
     roaming: Roaming = 0.0
 
 
@@ -124,8 +126,8 @@ class SACParams(StochasticParams):
     averaging: Averaging = 0.0625
     roaming: Roaming = 0.97
 
-    # A body with many joints only topples when its noise lingers, and then learns to get by on its back.
-    for_large_tasks = StochasticParams.for_large_tasks | {"roaming": 0.0, "noise_correlation": 0.0}
+    # A body with many joints only topples if its first, wild noise lingers, and then learns to get by on its back.
+    for_large_tasks = StochasticParams.for_large_tasks | {"roaming": 0.0, "fresh_noise_steps": 30_000}
     replay: ClassVar = True
     twin_critics: ClassVar = True
     entropy_bonus: ClassVar = True

@@ -42,7 +42,7 @@ Tau = Annotated[
 class Params(Strict):
     def structure(self) -> dict[str, object]:
         """The parameters that shape networks, buffers or control flow. The others are just numbers in formulas."""
-        counters = {"warmup_steps", "exploration_steps", "expert_steps", "gamma_steps"}
+        counters = {"warmup_steps", "exploration_steps", "expert_steps", "gamma_steps", "fresh_noise_steps"}
         counters |= {"epochs", "policy_delay", "policy_updates"}
         return {name: value for name, value in self if not isinstance(value, float) and name not in counters}
 

@@ -139,7 +139,7 @@ class Copies:
             try:
                 value = np.asarray(pick(observation, path) if path else observation)
                 is_exact = value.shape == leaf.shape and value.dtype == batch.dtype
-                batch[index] = value if is_exact else _converted(value, leaf)
+                batch[index, ...] = value if is_exact else _converted(value, leaf)
             except (ValueError, TypeError, LookupError, OverflowError) as error:
                 raise EnvironmentFaultError(
                     f"The environment emitted an observation that does not fit its space ({cause(error)})."

@@ -249,12 +249,14 @@ def test_the_horizon_grows_with_long_episodes_unless_it_is_given(job, gamma, ris
     assert (params["gamma"], params["gamma_steps"] > 0) == (pytest.approx(gamma), rises)
 
 
-def test_lingering_noise_is_still_standard_normal():
-    params = {"noise_correlation": 0.6, "env_copies": 256, "roaming": 0}
+@pytest.mark.parametrize(("fresh_noise_steps", "expected"), [(1000, 0.6), (1001, 0)])
+def test_lingering_noise_is_still_standard_normal(fresh_noise_steps, expected):
+    params = {"noise_correlation": 0.6, "fresh_noise_steps": fresh_noise_steps, "env_copies": 256, "roaming": 0}
     agent = Setup(env="Pendulum-v1", algorithm="sac", params=params).agent()
+    agent.steps.fill_(1000)
     pi = agent.pi(agent.encoder(agent.awaiting_actions()))
     eta = torch.stack([(agent.act()["action"] - pi.mean) / pi.log_std.exp() for _ in range(50)])[10:].detach()
-    assert (eta.std(), (eta[1:] * eta[:-1]).mean()) == pytest.approx((1, 0.6), abs=0.05)
+    assert (eta.std(), (eta[1:] * eta[:-1]).mean()) == pytest.approx((1, expected), abs=0.05)
 
 
 @pytest.mark.parametrize(("gamma", "expected"), [(0.98, [0.8, 0.9, 0.95, 0.98]), (0.5, [0.5] * 4)])
