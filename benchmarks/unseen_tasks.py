@@ -36,7 +36,8 @@ def main() -> None:
     options = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
-    print("| Task | Kind | Target | Algorithm | Each seed's seconds (and held-out score) |\n|---|---|---|---|---|")
+    print("| Task | Kind | Target | Algorithm | Each seed's seconds (thousand steps; held-out score) |")
+    print("|---|---|---|---|---|")
     with running_service("--env-module", str(Path(__file__).with_name("unseen_envs.py")), cold=True) as client:
         for env in options.task or TASKS:
             (kind, target), runs = TASKS[env], []
@@ -45,7 +46,7 @@ def main() -> None:
                 job, seconds = run_job(client, spec)
                 score = client.get(f"/v1/policies/{job['policy_id']}").json()["evaluation"]["mean_return"]
                 outcome = f"{seconds:.0f}" if job["reached_target"] and seconds <= SECONDS else "**missed**"
-                runs.append(f"{outcome} ({score:.5g})")
+                runs.append(f"{outcome} ({job['progress']['steps'] / 1000:,.0f}; {score:.5g})")
             print(f"| {env} | {kind} | {target:,} | `{job['spec']['algorithm']}` | {', '.join(runs)} |", flush=True)
 
 
