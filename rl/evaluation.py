@@ -80,7 +80,7 @@ class Judge:
         Scoring can cost more than learning does, so a policy plays a fifth of its episodes first, and
         the rest only if those are promising. On the way to a target, one that misses it is just a stopgap,
         and so is one that leaps past a stopgap. The job's last policy wins a tie, and plays all unless it has
-        clearly won already. One that `is_best` wins whatever it scores.
+        won already: clearly, or over a stopgap. One that `is_best` wins whatever it scores.
         """
         to_beat = self.best.score.mean_return if self.best and not is_best else -math.inf
 
@@ -94,7 +94,8 @@ class Judge:
         if self._target < math.inf:
             plays_all = is_last or meets_target(returns)
         elif is_last:
-            plays_all = not (self.best and _clearly_beats(Score.of(returns), self.best.score))
+            beats_stopgap = self._stopgap() and is_better(returns)
+            plays_all = not (beats_stopgap or (self.best and _clearly_beats(Score.of(returns), self.best.score)))
         else:
             plays_all = is_better(returns) and (is_best or not self._is_leap(returns))
         if plays_all:

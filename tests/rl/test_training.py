@@ -61,12 +61,19 @@ def test_a_glance_suffices_only_until_progress_is_in_doubt(judge, policy):
     assert [climbing.consider(policy, []).episodes for _ in range(4)] == [2, 2, 10, 10]
 
 
-def test_a_last_policy_that_clearly_wins_its_first_episodes_plays_no_more(judge, policy):
-    for script, episodes in [(([50, 51],), 2), (([0, 9], [5] * 8), 10)]:
-        ending = judge([1, 2], *script, episodes=10)
-        ending.consider(policy, [])
-        assert ending.consider(policy, [], is_last=True) == ending.best.score
-        assert ending.best.score.episodes == episodes
+@pytest.mark.parametrize(
+    ("script", "episodes"),
+    [
+        ([[1, 2], [0, 9]], 2),
+        ([[1, 2], [0, 1], [5] * 8], 10),
+        ([[1, 2], [1, 3], [2] * 8, [50, 51]], 2),
+        ([[1, 2], [1, 3], [2] * 8, [0, 9], [5] * 8], 10),
+    ],
+)
+def test_the_last_policy_plays_on_only_if_its_win_is_in_doubt(judge, policy, script, episodes):
+    ending, checks = judge(*script, episodes=10), sum(len(returns) == 2 for returns in script)
+    scores = [ending.consider(policy, [], is_last=check == checks - 1) for check in range(checks)]
+    assert (scores[-1].episodes, ending.best.score) == (episodes, scores[-1])
 
 
 def test_the_last_policy_gets_a_fair_match_against_a_lucky_stopgap(judge, policy):
