@@ -2,86 +2,53 @@
 
     python benchmarks/overhead.py
 
-The share compares the whole job, from the request to `succeeded`, with a bare loop that does the same learning on the
-same core. The service loads this file too, as its env module.
+Learning is the trainer's CPU time inside its agent's iterations, and the whole job runs from the request to
+`succeeded`, on one core with the service.
 """
 
 import os
 import statistics
 import time
-from typing import Any
+from pathlib import Path
 
-import gymnasium
 import httpx
-from gymnasium.envs.classic_control import CartPoleEnv
-from running import paused, run_job, running_service, started
+from running import run_job, running_service
 
 JOBS = [("CartPole-v1", "dqn"), ("CartPole-v1", "ppo"), ("Pendulum-v1", "sac"), ("HalfCheetah-v5", "sac")]
-
-
-class Stamping(CartPoleEnv):
-    """Prints when each copy takes its first step. Only the trainer's output reaches the job's log."""
-
-    has_stepped = False
-
-    def step(self, action: Any) -> Any:
-        if not self.has_stepped:
-            self.has_stepped = True
-            print("Stepped at", time.time())
-        return super().step(action)
-
-
-gymnasium.register("Stamping-v0", Stamping, max_episode_steps=500)
+SEEDS = range(100, 103)
 
 
 def run(client: httpx.Client, **spec: object) -> tuple[dict, float]:
     return run_job(client, spec | {"engine": "native"})
 
 
+def logged(client: httpx.Client, job: dict, label: str) -> list[float]:
+    return [float(rest.split()[0]) for rest in client.get(f"/v1/jobs/{job['id']}/logs").text.split(label)[1:]]
+
+
 def seconds_to_first_step(client: httpx.Client) -> float:
     requested_at = time.time()
     job, _ = run(client, env="Stamping-v0", steps=1)
-    log = client.get(f"/v1/jobs/{job['id']}/logs").text
-    return float(log.partition("Stepped at")[2].split()[0]) - requested_at
+    return logged(client, job, "Stepped at")[0] - requested_at
 
 
-def seconds_of_learning(job: dict) -> float:
-    import torch
-
-    from rl.agents.registry import build_agent
-    from rl.catalog.plan import Plan
-    from rl.engine import NativeSteps
-    from rl.envs.copies import Copies
-    from rl.envs.source import EnvSource
-    from rl.task import Task
-
-    torch.set_flush_denormal(True)
-    plan = Plan.model_validate({name: job["spec"][name] for name in Plan.model_fields})
-    task = Task.open(EnvSource(plan.env), plan)
-    agent = build_agent(plan, task.spaces)
-    agent.connect(task, lambda count: Copies(task.make_env, task.spaces, count), torch.device("cpu"))
-    native = NativeSteps(agent)
-    native.request("native", compiling=print, compile_later=print)
-    native.switch_if_ready()
-    start = time.perf_counter()
-    while agent.steps < job["progress"]["steps"]:
-        agent.iterate()
-    return time.perf_counter() - start
+def whole_and_learning_seconds(client: httpx.Client, **spec: object) -> tuple[float, float]:
+    job, whole = run(client, **spec, max_seconds=10)
+    return whole, logged(client, job, "Learned for")[-1]
 
 
 def main() -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    with running_service("--env-module", __file__) as client:
+    with running_service("--env-module", str(Path(__file__).with_name("timed_envs.py"))) as client:
         _, *delays = (seconds_to_first_step(client) for _ in range(11))
         print(f"First step: {statistics.median(delays):.2f} s after the request, and {max(delays):.2f} s at worst.\n")
-        print("| Job | Steps | Whole job, s | Bare learning, s | All else |\n|---|---|---|---|---|")
+        print("| Job | Whole job, s | Learning, s | All else |\n|---|---|---|---|")
         for env, algorithm in JOBS:
-            run(client, env=env, algorithm=algorithm, steps=1)  # Compiles the steps.
-            job, whole = run(client, env=env, algorithm=algorithm, max_seconds=10)
-            with paused(started()):
-                bare = seconds_of_learning(job)
-            figures = f"{job['progress']['steps']:,} | {whole:.1f} | {bare:.1f} | {1 - bare / whole:.0%}"
-            print(f"| {env}, `{algorithm}` | {figures} |", flush=True)
+            spec = {"env": f"Timed{env}", "algorithm": algorithm}
+            run(client, **spec, steps=1)  # Compiles the steps.
+            runs = [whole_and_learning_seconds(client, **spec, seed=seed) for seed in SEEDS]
+            whole, learning = map(statistics.fmean, zip(*runs, strict=True))
+            print(f"| {env}, `{algorithm}` | {whole:.1f} | {learning:.1f} | {1 - learning / whole:.0%} |", flush=True)
 
 
 if __name__ == "__main__":
