@@ -25,18 +25,12 @@ TASKS = dict.fromkeys(ALGORITHMS, CONTINUOUS) | {
 }
 
 
-def run(client: httpx.Client, spec: dict) -> tuple[dict, float]:
-    job, seconds = run_job(client, spec)
-    assert job["status"] == "succeeded", job["error"]
-    return job, seconds
-
-
 def time_job(client: httpx.Client, algorithm: str, task: dict) -> str:
     spec = task | {"algorithm": algorithm, "engine": "native", "eval_episodes": 2}
     if algorithm == "dagger":
-        spec["params"] = {"expert": run(client, task | {"steps": 1, "engine": "eager"})[0]["policy_id"]}
-    _, first = run(client, spec | {"steps": 1})
-    job, seconds = run(client, spec | {"max_seconds": SECONDS})
+        spec["params"] = {"expert": run_job(client, task | {"steps": 1, "engine": "eager"})[0]["policy_id"]}
+    _, first = run_job(client, spec | {"steps": 1})
+    job, seconds = run_job(client, spec | {"max_seconds": SECONDS})
     steps = job["progress"]["steps"]
     figure = f"{steps / seconds:,.0f}" if seconds >= SECONDS else f"done in {seconds:.2f} s"
     return f"{task['env']} | {figure} | {first:.0f}"
