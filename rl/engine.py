@@ -20,7 +20,7 @@ from rl.toolchain import NO_COMPILER, has_compiler
 logger = logging.getLogger(__name__)
 
 # A compile would take a share of the core from a job that is over before it could gain anything.
-_HEAD_START_SECONDS = 4
+_HEAD_START_SECONDS = 10
 
 
 class NativeSteps:

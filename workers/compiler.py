@@ -1,4 +1,7 @@
-"""Compiles steps in the background, one architecture at a time. A compile outlasts the short job that asked for it."""
+"""Compiles steps in the background, one architecture at a time.
+
+A compile outlasts the short job that asked for it. So the latest request goes first, since its job may still gain.
+"""
 
 import queue
 import threading
@@ -12,8 +15,8 @@ from service.children import Child
 
 class Compiler:
     def __init__(self) -> None:
-        self._requests: queue.Queue[tuple[Plan, Spaces] | None] = queue.Queue()
-        self._pending: set[str] = set()
+        self._keys: queue.LifoQueue[str | None] = queue.LifoQueue()
+        self._pending: dict[str, tuple[Plan, Spaces]] = {}
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._work, daemon=True)
 
@@ -23,21 +26,18 @@ class Compiler:
 
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
-        self._requests.put(None)
+        self._keys.put(None)
         self._thread.join()
 
     def request(self, plan: Plan, spaces: Spaces) -> None:
-        if (key := _key(plan, spaces)) not in self._pending:
-            self._pending.add(key)
-            self._requests.put((plan, spaces))
+        key = f"{plan.architecture(spaces)} {plan.threads}"
+        self._pending[key] = plan, spaces
+        self._keys.put(key)
 
     def _work(self) -> None:
-        while (request := self._requests.get()) and not self._stopping.is_set():
-            with Child("workers.trainer:compile_steps", *request) as child:
-                while not wait([child.sentinel], timeout=0.2) and not self._stopping.is_set():
-                    pass
-            self._pending.discard(_key(*request))
-
-
-def _key(plan: Plan, spaces: Spaces) -> str:
-    return f"{plan.architecture(spaces)} {plan.threads}"
+        while (key := self._keys.get()) and not self._stopping.is_set():
+            if key in self._pending:
+                with Child("workers.trainer:compile_steps", *self._pending[key]) as child:
+                    while not wait([child.sentinel], timeout=0.2) and not self._stopping.is_set():
+                        pass
+                del self._pending[key]

@@ -1,6 +1,5 @@
 """The process that trains. It runs the environment's code, and touches neither database nor storage."""
 
-import os
 from multiprocessing.connection import Connection
 
 import torch
@@ -32,8 +31,7 @@ def try_environment(connection: Connection, source: EnvSource) -> None:
 
 
 def compile_steps(connection: Connection, plan: Plan, spaces: Spaces) -> None:
-    """Fills the cache, with a quarter of a core if the trainers leave none. On less, long jobs would stay eager."""
-    os.nice(5)
+    """Fills the cache, at a trainer's own priority: on a lesser share of a busy core, jobs stay eager for minutes."""
     configure_logging()
     NativeSteps(build_agent(plan, spaces)).compile()
 
