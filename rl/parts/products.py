@@ -21,7 +21,7 @@ _IMAGES = 16  # With fewer, torch hands a convolution back to MKL.
 def product(left: Tensor, right: Tensor) -> Tensor:
     (rows, depth), columns = left.shape, right.shape[1]
     if rows * depth * columns >= _LARGE:
-        return NotImplemented if rows % _IMAGES else _as_convolution(left, right)  # type: ignore[no-any-return]
+        return NotImplemented if rows % _IMAGES else _as_convolution(left, right)
     if columns % _LANES and rows % _LANES == 0 and left.stride(0) == 1:
         return product(right.T, left.T).T  # That way round, the vectors are full.
     if columns >= _LANES and rows > _BANDS / 2:  # Enough rows read it to repay a transposed copy.
