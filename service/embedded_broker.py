@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from contextlib import closing
+from functools import cached_property
 from queue import Empty
 from typing import Any
 
@@ -14,6 +14,11 @@ _TAKE = f"DELETE FROM kombu_message WHERE id = ({_OLDEST}) RETURNING payload"  #
 
 
 class Channel(kombu_sql.Channel):
+    @cached_property
+    def _polling_connection(self) -> sqlite3.Connection:
+        """Its own, since borrowing one from the pool would cost as much as the poll."""
+        return sqlite3.connect(self.session.get_bind().url.database)
+
     def _get_or_create(self, queue: str) -> Any:
         try:
             return super()._get_or_create(queue)  # type: ignore[no-untyped-call]
@@ -23,13 +28,12 @@ class Channel(kombu_sql.Channel):
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         """Kombu's own takes the write lock for every poll, and keeps delivered rows for ever."""
-        with closing(self.session.get_bind().raw_connection()) as pooled:
-            try:
-                with pooled.driver_connection as driver:
-                    is_waiting = driver.execute(_OLDEST, [queue]).fetchall() != [(None,)]
-                    taken = driver.execute(_TAKE, [queue]).fetchall() if is_waiting else []
-            except sqlite3.OperationalError as error:  # As the type on which Celery reconnects.
-                raise OperationalError(_TAKE, None, error) from error
+        try:
+            with self._polling_connection as driver:
+                is_waiting = driver.execute(_OLDEST, [queue]).fetchall() != [(None,)]
+                taken = driver.execute(_TAKE, [queue]).fetchall() if is_waiting else []
+        except sqlite3.OperationalError as error:  # As the type on which Celery reconnects.
+            raise OperationalError(_TAKE, None, error) from error
         if not taken:
             raise Empty
         return json.loads(taken[0][0])

@@ -33,8 +33,8 @@ class Waiter:
         while (waited := time.monotonic() - start) < seconds:
             if self.is_stopping() or await run_in_threadpool(condition):
                 return
-            # Often at first and rarely later, so that the answer is never late by more than a small share of the wait.
-            await asyncio.sleep(min(0.02 + waited / 50, 0.25))
+            # Each look takes milliseconds from a trainer on this core, so they grow rarer as the wait goes on.
+            await asyncio.sleep(min(0.02 + waited / 20, 0.25))
 
 
 Waiting = Annotated[WaitQuery, Query()]
