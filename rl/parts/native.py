@@ -111,7 +111,7 @@ def _trace(
     """The method's graph, the names of the tensors that it takes, and the names of those that it returns."""
     from torch.fx.experimental.proxy_tensor import make_fx  # noqa: PLC0415 (as in `compile`)
 
-    from rl.parts.products import DECOMPOSITIONS  # noqa: PLC0415
+    from rl.parts.products import BEATS_MKL, DECOMPOSITIONS  # noqa: PLC0415
 
     learned = {name for name, weight in agent.named_parameters() if weight.requires_grad}
     outputs: list[str] = []
@@ -124,7 +124,8 @@ def _trace(
         outputs[:] = results
         return tuple(result.detach() for result in results.values())
 
-    traced: torch.fx.GraphModule = make_fx(flat, DECOMPOSITIONS, tracing_mode="fake")(*tensors.values())
+    decompositions = DECOMPOSITIONS if BEATS_MKL else {}
+    traced: torch.fx.GraphModule = make_fx(flat, decompositions, tracing_mode="fake")(*tensors.values())
     # Each input costs time on every call, so those that the step never reads are dropped.
     traced.graph.eliminate_dead_code()
     used = []

@@ -1,7 +1,7 @@
 """Matrix products as a compiled step does them. Only compiling imports this, since Inductor takes seconds to load.
 
-A call to the BLAS costs more than a small product's sums, and on AMD's CPUs MKL runs at half speed. So all but the
-largest products are spelled out as sums, in a shape from which Inductor generates a good kernel.
+On AMD's CPUs with AVX-512, MKL runs at half speed. There, all but the largest products are spelled out as sums, in a
+shape from which Inductor generates a good kernel. On Intel's, and without AVX-512, MKL is quicker and compiles sooner.
 """
 
 from collections.abc import Callable
@@ -10,6 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._inductor.inductor_prims import force_stride_order
+
+_CPU = torch.cpu.get_capabilities()
+BEATS_MKL = _CPU["cpu_name"].startswith("AMD") and _CPU.get("avx512_f", False)
 
 _LANES = 16  # Floats in the widest vector register.
 _BANDS = 8  # Two multiply-adds begin in each cycle and take four, so this many sums must run at once.

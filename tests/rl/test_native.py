@@ -81,7 +81,10 @@ def test_products_of_every_shape_match_torchs(transposed):
 
 
 @pytest.mark.slow
-def test_large_products_match_eager_ones():
+@pytest.mark.parametrize("beats_mkl", [False, True])
+def test_large_products_match_eager_ones_on_either_kind_of_cpu(beats_mkl, monkeypatch, tmp_path):
+    monkeypatch.setattr("rl.parts.products.BEATS_MKL", beats_mkl)
+    monkeypatch.setenv("RLYARD_CACHE_DIR", str(tmp_path))
     assert_same_updates(Setup(env="CartPole-v1", params={"critic_hidden": [256, 192], "batch_size": 256}))
 
 
