@@ -52,7 +52,8 @@ class Setup:
         return self.connect(build_agent(self.plan, self.spaces))
 
     def connect(self, agent):
-        agent.connect(self.task, lambda count: Copies(self.make_env, self.spaces, count), torch.device("cpu"))
+        device = torch.device(self.plan.device)
+        agent.connect(self.task, lambda count: Copies(self.make_env, self.spaces, count), device)
         return agent
 
     def trained_agent(self, iterations):
