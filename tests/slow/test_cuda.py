@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from rl.events import Checkpoint, NewBest, Resume
+from rl.parts.optimiser import flat
 from tests.games.test_self_play import SMALL
 from tests.rl.running import CONTRACT, Setup
 from tests.rl.test_contract import LEARNERS, setup
@@ -29,7 +30,7 @@ JOBS = {algorithm: cue(algorithm) for algorithm in LEARNERS} | {
 
 
 def weights(agent):
-    return torch.cat([weight.detach().flatten().cpu() for weight in agent.parameters()])
+    return flat(agent.parameters()).detach().cpu()
 
 
 def first_change(job):
